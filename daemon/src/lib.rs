@@ -15,6 +15,7 @@ mod client;
 mod clock;
 mod components;
 mod config;
+mod context;
 mod daemon;
 mod devices;
 mod export;

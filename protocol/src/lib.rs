@@ -10,6 +10,7 @@ pub mod access;
 pub mod channel;
 pub mod command;
 pub mod component;
+pub mod context;
 pub mod deferred;
 pub mod document;
 pub mod envelope;

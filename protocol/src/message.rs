@@ -12,6 +12,7 @@ use crate::{
     access::{self, News, Transport},
     channel::Lane,
     command::{Command, Failure, Outcome},
+    context::map,
     deferred::Deferred,
     document::{Entry, Patch, State, Summary},
     id::{BlobId, CommandId, DeviceId, EntryId, Epoch, RequestId, Seq, SessionId, TabId},
@@ -180,6 +181,8 @@ pub enum Request {
     Diagram { source: String },
     /// Answered by [`Reply::Workspace`]. For a browser only.
     Workspace { session: SessionId, query: Deferred<Query> },
+    /// Answered by [`Reply::Context`].
+    Context { session: SessionId, query: Deferred<map::Query> },
     /// Answered by [`Reply::Access`].
     Access { query: Deferred<access::Query> },
     /// Answered by [`Reply::Manage`].
@@ -250,6 +253,9 @@ pub enum Reply {
     },
     Workspace {
         answer: Deferred<Answer>,
+    },
+    Context {
+        answer: Deferred<map::Answer>,
     },
     Access {
         answer: Deferred<access::Answer>,
@@ -396,6 +402,7 @@ impl ToClient {
                 ..
             } => Lane::Bulk,
             Self::Reply { reply: Reply::Workspace { answer }, .. } if answer.is_large() => Lane::Bulk,
+            Self::Reply { reply: Reply::Context { answer }, .. } if answer.is_large() => Lane::Bulk,
             Self::Reply { reply: Reply::Access { answer }, .. } if answer.is_large() => Lane::Bulk,
             Self::Reply { reply: Reply::Manage { answer }, .. } if answer.is_large() => Lane::Bulk,
             _ => Lane::Urgent,

@@ -70,7 +70,8 @@ test("the tools cost about 4,000 tokens at most, and can be turned off @loopback
   stoppedDaemon: daemon,
   tab,
 }) => {
-  const ours = async () => (await model.requests()).at(-1).body.tools.filter(({ name }) => name.includes("pleatui"));
+  const drawing = /pleatui__(?!recall|unfold)/;
+  const ours = async () => (await model.requests()).at(-1).body.tools.filter(({ name }) => drawing.test(name));
   await begin();
   await exchange({ model, tab }, "Hello", "Hi.");
   expect(await ours()).toHaveLength(18);

@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     components::desk::ServerCommand,
+    context::door::Door,
     process::{Environment, Line, MAX_LINE_LEN},
 };
 
@@ -54,6 +55,8 @@ pub struct Start<'a> {
     pub own_files: &'a Path,
     /// The MCP server that the agent must be given, with its tools in view from the first request.
     pub tools: Option<&'a ServerCommand>,
+    /// Present if steering is on, and the agent's route needs one.
+    pub door: Option<&'a Door>,
 }
 
 impl Start<'_> {

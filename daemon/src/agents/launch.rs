@@ -1,6 +1,9 @@
 //! Starts an agent's program under a keeper, with the adapter that goes with it.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use pleat_protocol::document::Chosen;
 
@@ -12,6 +15,7 @@ use super::{
 };
 use crate::{
     components::desk::ServerCommand,
+    context::door::Door,
     daemon::Daemon,
     process::{Environment, Kept},
 };
@@ -28,6 +32,7 @@ pub struct Wanted {
     pub for_menu: bool,
     pub environment: Environment,
     pub tools: Option<ServerCommand>,
+    pub door: Option<Arc<Door>>,
 }
 
 pub async fn launch(
@@ -51,6 +56,7 @@ pub async fn launch(
             environment: &owned.environment,
             own_files: &own_files,
             tools: owned.tools.as_ref(),
+            door: owned.door.as_deref(),
         })
     };
     let Launch { arguments, environment, adapter } =

@@ -20,6 +20,7 @@ mod pi;
 mod places;
 pub(crate) mod probe;
 pub(crate) mod records;
+pub(crate) mod route;
 mod rpc;
 pub(crate) mod runner;
 pub(crate) mod slots;
@@ -39,6 +40,7 @@ use self::{
     adapter::{Launch, Start},
     event::Trouble,
     records::Records,
+    route::Route,
 };
 use crate::config::Config;
 
@@ -57,6 +59,8 @@ pub struct Profile {
     start: fn(&Start<'_>) -> Result<Launch, Trouble>,
     /// Present exactly when it has [`Abilities::terminal_sessions`].
     records: Option<Records>,
+    /// Absent if its context cannot be seen.
+    pub(crate) route: Option<Route>,
 }
 
 struct Program {

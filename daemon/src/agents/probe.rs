@@ -172,6 +172,7 @@ impl Subject {
             local_model: None,
             for_menu: true,
             tools: None,
+            door: None,
             environment: self.environment.clone(),
         };
         let (Kept { mut keeper, stdin, stdout, stderr }, adapter) =

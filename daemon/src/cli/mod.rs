@@ -4,6 +4,7 @@ mod agents;
 mod app;
 mod background;
 mod connection;
+mod context;
 mod devices;
 mod doctor;
 mod history;
@@ -22,7 +23,12 @@ use clap::{CommandFactory, Parser, Subcommand};
 use pleat_protocol::id::SessionId;
 
 use self::print::{print_part, say};
-use crate::{agents::demo, components::server, home::Home, process::keeper};
+use crate::{
+    agents::demo,
+    components::{desk::Offer, server},
+    home::Home,
+    process::keeper,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -154,6 +160,16 @@ enum Command {
         #[arg(long, value_enum, default_value_t)]
         format: history::Format,
     },
+    /// Print what a session's model is sent, block by block, or fold and unfold it
+    Context {
+        /// The session's id
+        session: SessionId,
+        #[command(subcommand)]
+        change: Option<context::Change>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Find text in the history of every session
     Search {
         /// Words or parts of words, in any case and order. No character is special
@@ -182,7 +198,12 @@ enum Command {
     #[command(name = demo::SUBCOMMAND, hide = true)]
     Demo { state: Option<PathBuf>, ticket: Option<String> },
     #[command(name = server::SUBCOMMAND, hide = true)]
-    Tools { state: PathBuf, ticket: String },
+    Tools {
+        state: PathBuf,
+        ticket: String,
+        #[command(flatten)]
+        offer: Offer,
+    },
 }
 
 pub fn main() -> ExitCode {
@@ -226,6 +247,9 @@ async fn run(Arguments { command, dir, agent, no_open }: Arguments) -> anyhow::R
         Some(Command::Search { text, session, json }) => {
             history::search(&home()?, text, session, json).await?
         }
+        Some(Command::Context { session, change, json }) => {
+            context::run(&home()?, session, change, json).await?
+        }
         Some(Command::Restart) => upgrade::restart(&home()?).await?,
         Some(Command::Doctor { json }) => doctor::run(&home()?, json).await?,
         Some(Command::Service(command)) => service::run(&home()?, command).await?,
@@ -233,7 +257,7 @@ async fn run(Arguments { command, dir, agent, no_open }: Arguments) -> anyhow::R
         Some(Command::Keep { terminal, program, arguments }) => {
             return keeper::run(program, arguments, terminal).await;
         }
-        Some(Command::Tools { state, ticket }) => server::run(state, ticket).await?,
+        Some(Command::Tools { state, ticket, offer }) => server::run(state, ticket, offer).await?,
         Some(Command::Demo { state, ticket }) => demo::run(state.zip(ticket)),
     }
     Ok(ExitCode::SUCCESS)

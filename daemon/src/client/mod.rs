@@ -14,7 +14,6 @@ use pleat_protocol::{
     id::{CommandId, DeviceId, RequestId, SessionId},
     limits::label,
     message::{Reply, Request, ToClient, ToDaemon, Welcome},
-    workspace::Query,
 };
 use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
@@ -30,8 +29,8 @@ pub const MAX_CLIENTS: usize = 256;
 const MAX_WAITING_MESSAGES: usize = 16;
 const MAX_REQUESTS_UNDER_WAY: usize = 8;
 
-/// Two for each open folder, and one for each open diff and terminal.
-const MAX_WORKSPACE_QUERIES: usize = 256;
+/// Two for each open folder, and one for each open diff, terminal and map.
+const MAX_WAITING_QUERIES: usize = 256;
 
 const MAX_WATCHED_SESSIONS: usize = 256;
 
@@ -66,7 +65,7 @@ struct Client {
     /// `None` stands for the list of sessions.
     watched: HashSet<Option<SessionId>>,
     request_slots: Arc<Semaphore>,
-    workspace_slots: Arc<Semaphore>,
+    waiting_slots: Arc<Semaphore>,
     gone: CancellationToken,
 }
 
@@ -99,9 +98,9 @@ pub fn start(
     }
     debug!(client = %who, "connected");
     let request_slots = Arc::new(Semaphore::new(MAX_REQUESTS_UNDER_WAY));
-    let (workspace_slots, gone) = (Arc::new(Semaphore::new(MAX_WORKSPACE_QUERIES)), CancellationToken::new());
+    let (waiting_slots, gone) = (Arc::new(Semaphore::new(MAX_WAITING_QUERIES)), CancellationToken::new());
     let mut client =
-        Client { daemon, who, outbox, watched: HashSet::new(), request_slots, workspace_slots, gone };
+        Client { daemon, who, outbox, watched: HashSet::new(), request_slots, waiting_slots, gone };
     // A task of its own, so that a link that drops cannot cancel a command halfway.
     tokio::spawn(async move {
         loop {
@@ -136,7 +135,16 @@ impl Client {
             ToDaemon::Request { id, request: Request::Workspace { session, query } }
                 if matches!(self.who, Who::Device { .. }) =>
             {
-                self.ask_workspace(id, session, query.read());
+                let daemon = self.daemon.clone();
+                self.answer_in_time(id, async move {
+                    let answer =
+                        workspace::answer(&daemon, session, query.read().ok_or_else(Failure::unsupported)?);
+                    Ok(Reply::Workspace { answer: Deferred::new(&answer.await?) })
+                });
+            }
+            ToDaemon::Request { id, request: Request::Context { session, query } } => {
+                let (daemon, who) = (self.daemon.clone(), self.who.clone());
+                self.answer_in_time(id, async move { requests::context(daemon, who, session, query).await });
             }
             ToDaemon::Request { id, request } => self.begin(id, request).await,
             ToDaemon::Unwatch { session } => self.unwatch(&Some(session)),
@@ -199,20 +207,20 @@ impl Client {
     }
 
     /// These can wait for news, so they neither hold up the client's other messages nor outlive its connection.
-    fn ask_workspace(&self, id: RequestId, session: SessionId, query: Option<Query>) {
-        let (daemon, outbox, slot) =
-            (self.daemon.clone(), self.outbox.clone(), self.workspace_slots.clone().try_acquire_owned());
+    fn answer_in_time(
+        &self,
+        id: RequestId,
+        answer: impl Future<Output = Result<Reply, Failure>> + Send + 'static,
+    ) {
+        let (outbox, slot) = (self.outbox.clone(), self.waiting_slots.clone().try_acquire_owned());
         let answer = async move {
             let _slot = slot.map_err(|_| {
                 FailureCode::TooMuch.because("This tab has asked too much at once. Try again.")
             })?;
-            workspace::answer(&daemon, session, query.ok_or_else(Failure::unsupported)?).await
+            answer.await
         };
         tokio::spawn(self.gone.clone().run_until_cancelled_owned(async move {
-            let reply = answer
-                .await
-                .map_or_else(Reply::Failed, |answer| Reply::Workspace { answer: Deferred::new(&answer) });
-            outbox.reply(id, reply).await;
+            outbox.reply(id, answer.await.unwrap_or_else(Reply::Failed)).await;
         }));
     }
 

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use pleat_protocol::{
     command::{Failure, FailureCode},
+    context::map,
     deferred::Deferred,
+    id::SessionId,
     link::Landing,
     message::{Reach, Reply, Request},
 };
@@ -13,6 +15,7 @@ use super::{Who, access, manage};
 use crate::{
     agents::{local_models, menus, offers},
     components::diagram,
+    context::{self, Asker},
     daemon::Daemon,
     devices::links,
     folder_names, highlight, lock,
@@ -86,6 +89,7 @@ pub async fn answer(daemon: &Arc<Daemon>, who: &Who, request: Request) -> Result
         Request::TerminalCommand { session } => {
             Reply::TerminalCommand(terminal_sessions::command(daemon, session).await?)
         }
+        Request::Context { session, query } => context(daemon.clone(), who.clone(), session, query).await?,
         Request::Workspace { .. } => return Err(super::only_in_the_app()),
         Request::Status => Reply::Status { status: Deferred::new(&daemon.status().await?) },
         Request::Shutdown if matches!(who, Who::CommandLine(_)) => {
@@ -97,6 +101,22 @@ pub async fn answer(daemon: &Arc<Daemon>, who: &Who, request: Request) -> Result
         }
         Request::Unknown => return Err(Failure::unsupported()),
     })
+}
+
+pub async fn context(
+    daemon: Arc<Daemon>,
+    who: Who,
+    session: SessionId,
+    query: Deferred<map::Query>,
+) -> Result<Reply, Failure> {
+    let asker = if let Who::Device { id, .. } = who { Asker::Device(id) } else { Asker::CommandLine };
+    let query = query.read().ok_or_else(Failure::unsupported)?;
+    let is_change = matches!(query, map::Query::Steer { .. } | map::Query::Order(_));
+    let answer = async move { context::answer(&daemon, asker, session, query).await };
+    let fault = |_| FailureCode::Storage.because("Nothing was changed, because of a fault in Pleat.");
+    // A task of its own, so that a link that drops cannot cancel a change halfway.
+    let answer = if is_change { tokio::spawn(answer).await.map_err(fault)? } else { answer.await };
+    Ok(Reply::Context { answer: Deferred::new(&answer?) })
 }
 
 async fn issue_link(

@@ -1,5 +1,5 @@
 //! The daemon's end of an agent's tool server. A ticket ties that to one run of one session's agent, and lets it do
-//! nothing but draw there.
+//! nothing but draw there and get back what was folded.
 
 use std::{
     collections::HashMap,
@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::server::SUBCOMMAND;
 use crate::{
-    agents::event::Key, daemon::Daemon, lock, net::socket::Messages, sessions, workspace::Workspace,
+    agents::event::Key, context, daemon::Daemon, lock, net::socket::Messages, sessions, workspace::Workspace,
 };
 
 /// A faster update of one component waits, so none is lost.
@@ -43,12 +43,24 @@ pub type Verdict = Result<String, String>;
 pub struct ServerCommand {
     pub command: String,
     pub args: Vec<String>,
+    #[serde(skip)]
+    pub offer: Offer,
+}
+
+/// Which of Pleat's tools an agent is given. It is fixed for a run, since a change would void the provider's cache.
+#[derive(Clone, Copy, Default, clap::Args)]
+pub struct Offer {
+    #[arg(long)]
+    pub draws: bool,
+    #[arg(long)]
+    pub recalls: bool,
 }
 
 #[derive(Clone)]
 struct Holder {
     session: SessionId,
     workspace: Workspace,
+    offer: Offer,
     has_called: bool,
 }
 
@@ -63,11 +75,14 @@ pub struct Ticket {
 }
 
 impl Ticket {
-    pub fn issue(daemon: &Daemon, session: SessionId, workspace: Workspace) -> Self {
+    pub fn issue(daemon: &Daemon, session: SessionId, workspace: Workspace, offer: Offer) -> Self {
         let id = uuid::Uuid::new_v4().simple().to_string();
-        lock(&daemon.tickets.0).insert(id.clone(), Holder { session, workspace, has_called: false });
-        let args = vec![SUBCOMMAND.into(), daemon.home.state.to_string_lossy().into(), id.clone()];
-        let command = ServerCommand { command: daemon.keepers.own_program().to_string_lossy().into(), args };
+        lock(&daemon.tickets.0).insert(id.clone(), Holder { session, workspace, offer, has_called: false });
+        let mut args = vec![SUBCOMMAND.into(), daemon.home.state.to_string_lossy().into(), id.clone()];
+        let flags = [offer.draws.then_some("--draws"), offer.recalls.then_some("--recalls")];
+        args.extend(flags.into_iter().flatten().map(Into::into));
+        let command =
+            ServerCommand { command: daemon.keepers.own_program().to_string_lossy().into(), args, offer };
         Self { id, tickets: daemon.tickets.clone(), command }
     }
 
@@ -87,8 +102,14 @@ pub async fn serve(daemon: Arc<Daemon>, Greeting { ticket }: Greeting, mut serve
     let mut due: HashMap<Option<String>, Instant> = HashMap::new();
     loop {
         let Call { tool, arguments, key } = serde_json::from_slice(&server.next().await?.ok()?).ok()?;
-        let Holder { session, workspace, .. } = lock(&daemon.tickets.0).get(&ticket)?.clone();
+        let Holder { session, workspace, offer, .. } = lock(&daemon.tickets.0).get(&ticket)?.clone();
         let verdict: Verdict = async {
+            if offer.recalls && context::tools::NAMES.contains(&tool.as_str()) {
+                return context::tools::call(&context::Handle::new(&daemon, &session), &tool, &arguments)
+                    .await;
+            } else if !offer.draws {
+                return Err("There is no such tool.".into());
+            }
             let drawing = super::prepare(&workspace, &tool, &arguments).await?;
             if let Some(&at) = due.get(&drawing.id).filter(|_| drawing.id.is_some()) {
                 sleep_until(at).await;

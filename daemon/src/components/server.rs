@@ -18,11 +18,11 @@ use tokio::sync::Mutex;
 
 use super::{
     MAX_ARGUMENTS_LEN, SERVER_NAME,
-    desk::{Call, Greeting, Verdict},
+    desk::{Call, Greeting, Offer, Verdict},
     schema,
 };
 use crate::{
-    VERSION,
+    VERSION, context,
     home::with_socket_path,
     net::socket::{Messages, messages},
 };
@@ -39,14 +39,18 @@ pub const GUIDANCE: &str = "The user reads your replies in a browser, where thes
 /// Where agents put their own id for a call.
 const CALL_KEYS: [&str; 2] = ["claudecode/toolUseId", "callId"];
 
-struct Server(Mutex<Messages>);
+struct Server {
+    daemon: Mutex<Messages>,
+    offer: Offer,
+}
 
-pub async fn run(state: PathBuf, ticket: String) -> anyhow::Result<()> {
+pub async fn run(state: PathBuf, ticket: String, offer: Offer) -> anyhow::Result<()> {
     let socket = with_socket_path(&state, |path| UnixStream::connect(path)).context("Cannot reach Pleat")?;
     socket.set_nonblocking(true)?;
     let mut daemon = messages(socket.try_into()?);
     daemon.send(Bytes::from(encode(&Greeting { ticket }))).await?;
-    Server(Mutex::new(daemon)).serve((tokio::io::stdin(), tokio::io::stdout())).await?.waiting().await?;
+    let server = Server { daemon: Mutex::new(daemon), offer };
+    server.serve((tokio::io::stdin(), tokio::io::stdout())).await?.waiting().await?;
     Ok(())
 }
 
@@ -63,7 +67,7 @@ pub fn tools() -> Vec<Tool> {
 
 impl Server {
     async fn ask(&self, call: Call) -> Option<Verdict> {
-        let mut daemon = self.0.lock().await;
+        let mut daemon = self.daemon.lock().await;
         daemon.send(Bytes::from(encode(&call))).await.ok()?;
         serde_json::from_slice(&daemon.next().await?.ok()?).ok()
     }
@@ -71,9 +75,9 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(SERVER_NAME, VERSION))
-            .with_instructions(GUIDANCE)
+        let info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(SERVER_NAME, VERSION));
+        if self.offer.draws { info.with_instructions(GUIDANCE) } else { info }
     }
 
     async fn list_tools(
@@ -81,7 +85,8 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools()))
+        let offered = [self.offer.draws.then(tools), self.offer.recalls.then(context::tools::definitions)];
+        Ok(ListToolsResult::with_all_items(offered.into_iter().flatten().flatten().collect()))
     }
 
     async fn call_tool(

@@ -19,6 +19,7 @@ use hyper_util::{
 };
 use pleat_protocol::{channel::MAX_FRAME_LEN, envelope::CONNECT_PATH, message::Reach};
 use tokio::{net::TcpListener, sync::Semaphore};
+use tokio_util::sync::CancellationToken;
 
 use super::{peer, viewer};
 use crate::daemon::Daemon;
@@ -44,20 +45,26 @@ pub async fn bind(port: u16) -> anyhow::Result<TcpListener> {
     })
 }
 
-pub async fn accept_all(mut listener: TcpListener, daemon: &Arc<Daemon>) {
+pub async fn accept_all(listener: TcpListener, daemon: &Arc<Daemon>) {
     let app = Router::new()
         .route("/healthz", get(async || "ok"))
         .route(CONNECT_PATH, get(connect))
         .with_state(daemon.clone())
         .merge(pleat_bundle::router())
         .layer(from_fn(refuse_other_sites));
+    serve(listener, CancellationToken::new(), move || app.clone()).await;
+}
+
+/// Serves this user alone. Each connection ends once `closed` is cancelled.
+pub async fn serve(mut listener: TcpListener, closed: CancellationToken, app: impl Fn() -> Router) {
+    let Ok(ours) = listener.local_addr() else { return };
     let refusal =
         Router::new().fallback(async || (StatusCode::FORBIDDEN, "This Pleat belongs to another user.\n"));
     let connections = Arc::new(Semaphore::new(MAX_HTTP_CONNECTIONS));
     while let Ok(permit) = connections.clone().acquire_owned().await {
         let (socket, theirs) = Listener::accept(&mut listener).await;
-        let (app, refusal, ours) = (app.clone(), refusal.clone(), (Ipv4Addr::LOCALHOST, daemon.port).into());
-        tokio::spawn(async move {
+        let (app, refusal) = (app(), refusal.clone());
+        tokio::spawn(closed.clone().run_until_cancelled_owned(async move {
             // Each frame has someone waiting for it. A socket that refuses this is already closed.
             socket.set_nodelay(true).ok();
             let owner = tokio::task::spawn_blocking(move || peer::owner(theirs, ours)).await.ok().flatten();
@@ -70,7 +77,7 @@ pub async fn accept_all(mut listener: TcpListener, daemon: &Arc<Daemon>) {
             http.timer(TokioTimer::new()).header_read_timeout(REQUEST_HEAD_LIMIT);
             http.serve_connection(TokioIo::new(socket), service).with_upgrades().await.ok();
             drop(permit);
-        });
+        }));
     }
 }
 

@@ -116,14 +116,16 @@ impl Environment {
     /// `text` with the value of each variable that looks like a credential replaced by its name. For what an
     /// agent or its commands print, which can quote a key.
     pub fn without_secrets(&self, text: &str) -> String {
-        let mut text = text.to_owned();
-        for (name, value) in self.variables() {
+        self.secrets().fold(text.to_owned(), |text, (secret, name)| text.replace(&secret, &name))
+    }
+
+    /// Each value that must not be shown, with what is shown in its place.
+    pub fn secrets(&self) -> impl Iterator<Item = (String, String)> {
+        self.variables().filter_map(|(name, value)| {
             let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
-            if Self::is_secret(&name) && value.len() >= MIN_SECRET_LEN {
-                text = text.replace(value.as_ref(), &format!("${name}"));
-            }
-        }
-        text
+            (Self::is_secret(&name) && value.len() >= MIN_SECRET_LEN)
+                .then(|| (value.into(), format!("${name}")))
+        })
     }
 }
 

@@ -46,7 +46,10 @@ impl Session {
             Event::Bookmark { at } => self.memory.bookmark = at.as_deref().map(label),
             Event::ConversationLost => self.handle_lost_conversation(now),
             Event::Installation(installation) => self.memory.installation = installation,
-            Event::Login(login) => self.check_login(now, label(&login.words)),
+            Event::Login(login) => {
+                self.memory.login_kind = Some(login.kind);
+                self.check_login(now, label(&login.words));
+            }
             Event::Terms(terms) => self.ask_about_terms(now, terms),
             Event::Caveat { text } => self.show_caveat(now, text),
             // It was sent to steer a turn whose end was already on its way, so it has begun another.

@@ -27,6 +27,7 @@ pub struct News {
     pub patches: Vec<Patch>,
     pub blobs: Vec<(BlobId, String)>,
     pub dropped_blobs: Vec<BlobId>,
+    pub calls: Vec<(EntryId, String)>,
     pub state_changed: bool,
 }
 
@@ -129,6 +130,10 @@ impl Ledger {
 
     pub fn attachment(&mut self, File { name, media, size, pixels, data }: File) -> Attachment {
         Attachment { name: label(&name), media, size, pixels, blob: self.blob(data) }
+    }
+
+    pub fn name_call(&mut self, entry: EntryId, key: &str) {
+        self.news.calls.push((entry, label(key)));
     }
 
     pub fn drop_blobs(&mut self, files: &[Attachment]) {

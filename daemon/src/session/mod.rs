@@ -18,6 +18,7 @@ mod prompts;
 mod rewind;
 mod settings;
 mod shell;
+mod steering;
 mod summary;
 mod tail;
 mod tasks;
@@ -47,8 +48,9 @@ pub use self::{
     limits::Patience,
     prompts::check_prompt,
     shell::CommandEnd,
+    steering::Signal,
 };
-use crate::agents::event::{Installation, Instruction, Resume, Trouble};
+use crate::agents::event::{Installation, Instruction, LoginKind, Resume, Trouble};
 
 #[derive(Clone)]
 pub struct Session {
@@ -69,7 +71,8 @@ pub struct Session {
     places: Vec<(components::Place, bool)>,
     /// Too late for the agent's command line, and too early to tell it.
     chosen_while_starting: Vec<(Setting, Instruction)>,
-    /// Whether the running agent cannot reach the model that was chosen since, and gives way before the next prompt.
+    /// Whether the running agent cannot reach the model that was chosen since, or is steered and should not be. It
+    /// gives way before the next prompt.
     is_outdated: bool,
     /// The running agent was given another model, so it may name another payer without a question.
     has_picked_payer: bool,
@@ -108,6 +111,8 @@ pub struct Memory {
     is_lost: bool,
     /// The kind of login that has paid for it so far.
     login: Option<String>,
+    /// As the agent last reported it.
+    login_kind: Option<LoginKind>,
     /// Those that the user has been shown.
     caveats: Vec<String>,
     /// Where that conversation stands.
@@ -158,6 +163,8 @@ pub struct Commit {
     pub patches: Vec<Patch>,
     pub blobs: Vec<(BlobId, String)>,
     pub dropped_blobs: Vec<BlobId>,
+    /// The agent's ids for the calls that are new.
+    pub calls: Vec<(EntryId, String)>,
     pub commands: Vec<(CommandId, Outcome)>,
     /// Absent when only entries changed.
     pub record: Option<Record>,
@@ -323,6 +330,7 @@ impl Session {
             patches: news.patches,
             blobs: news.blobs,
             dropped_blobs: news.dropped_blobs,
+            calls: news.calls,
             commands: std::mem::take(&mut self.outcomes),
             record,
             unfinished: self.is_busy() || !document.entries.is_empty(),

@@ -134,6 +134,7 @@ impl Transcript {
             self.subagents.truncate(MAX_OPEN_ENTRIES - 1);
             self.subagents.push_front((key.clone(), entry.id));
         }
+        ledger.name_call(entry.id, &key);
         self.tools.insert(key, ledger.put(entry));
         self.keep_within_limit(ledger, now);
     }

@@ -34,7 +34,7 @@ use crate::{
     components::{Drawing, desk::Verdict, operations},
     daemon::Daemon,
     lock,
-    session::{Deed, Session, Supplied, decide},
+    session::{Deed, Session, Signal, Supplied, decide},
     store::Store,
     workspace,
 };
@@ -115,6 +115,17 @@ pub async fn draw(daemon: &Arc<Daemon>, session: &SessionId, drawing: Drawing, k
     let request = Box::new(drawings::Request { drawing, key, reply });
     send(daemon, session, Errand::Draw(request)).map_err(|failure| failure.message)?;
     replied.await.unwrap_or_else(|_| Err("Pleat could not store that. Answer in text.".into()))
+}
+
+/// Returns once it is committed.
+pub async fn signal(daemon: &Arc<Daemon>, session: &SessionId, signal: Signal) -> Result<(), Failure> {
+    let (reply, replied) = oneshot::channel();
+    send(daemon, session, Errand::Signal(signal, reply))?;
+    if let Outcome::Refused(failure) = replied.await.map_err(|_| going_down())? {
+        Err(failure)
+    } else {
+        Ok(())
+    }
 }
 
 /// If the session is a terminal's, returns once it holds all that the agent's record held. It then goes on

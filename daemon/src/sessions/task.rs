@@ -26,7 +26,7 @@ use crate::{
     clock,
     daemon::Daemon,
     push,
-    session::{Commit, Effect, Session, Step, Supplied},
+    session::{Commit, Effect, Session, Signal, Step, Supplied},
     store::{self, StoreError},
     terminals,
 };
@@ -40,6 +40,8 @@ const MAX_REPORTS_PER_STEP: usize = 64;
 pub enum Errand {
     Order(Box<Order>),
     Draw(Box<drawings::Request>),
+    /// From the session's context.
+    Signal(Signal, oneshot::Sender<Outcome>),
     /// Dropped once the session has read all that a terminal has written so far.
     CatchUp(oneshot::Sender<()>),
     /// With the losses that the user has agreed to, if the worktree is to go too.
@@ -50,6 +52,7 @@ impl Errand {
     fn refuse(self, failure: &Failure) {
         match self {
             Self::Order(order) => _ = order.reply.send(Outcome::Refused(failure.clone())),
+            Self::Signal(_, reply) => _ = reply.send(Outcome::Refused(failure.clone())),
             Self::Delete(_, reply) => _ = reply.send(Err(failure.clone())),
             Self::Draw(_) | Self::CatchUp(_) => {}
         }
@@ -186,6 +189,7 @@ impl Task {
         match errand {
             Errand::Order(order) => self.handle_order(*order).await,
             Errand::Draw(request) => self.drawings.add(*request),
+            Errand::Signal(signal, reply) => self.handle_signal(signal, reply).await,
             Errand::CatchUp(waiter) => self.following.add_waiter(waiter),
             Errand::Delete(worktree, reply) => {
                 let deleted = self.delete(worktree).await;
@@ -237,6 +241,15 @@ impl Task {
         }
     }
 
+    async fn handle_signal(&mut self, signal: Signal, reply: oneshot::Sender<Outcome>) {
+        let before = self.session.clone();
+        if let Err(failure) = self.session.handle_signal(clock::now(), signal) {
+            reply.send(Outcome::Refused(failure)).ok();
+        } else if self.answer(reply).await.is_err() {
+            self.session = before;
+        }
+    }
+
     /// Answers a repeat as it was answered the first time. Otherwise it also gives the entry that the order names.
     async fn unless_repeated(&self, order: Order) -> Option<(Order, Option<Entry>)> {
         let (session, command, named) = (self.id.clone(), order.id.clone(), order.action.entry());
@@ -255,7 +268,10 @@ impl Task {
 
     /// Commits the command that the session has just handled, and tells its sender how that went.
     async fn answer(&mut self, reply: oneshot::Sender<Outcome>) -> Result<(), Failure> {
-        let Some(Step { commit, effects }) = self.session.poll_step(clock::now()) else { return Ok(()) };
+        let Some(Step { commit, effects }) = self.session.poll_step(clock::now()) else {
+            reply.send(Outcome::Done).ok();
+            return Ok(());
+        };
         let (mut commit, written) = self.write(commit).await?;
         let outcome = match (&written, commit.commands.pop()) {
             (Ok(()), outcome) => {
@@ -358,6 +374,7 @@ impl Task {
                     resume,
                     chosen: state.chosen.clone(),
                     environment,
+                    is_steered: state.steering.is_some(),
                 };
                 self.agent = Some(Running::start(self.daemon.clone(), order));
             }

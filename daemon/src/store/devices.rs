@@ -40,6 +40,11 @@ impl Store {
         Ok(select.query_one([key.0], device).optional()?)
     }
 
+    pub fn device_name(&self, id: &DeviceId) -> Result<Option<String>> {
+        let mut select = self.db.prepare_cached("SELECT name FROM devices WHERE id = ?1")?;
+        Ok(select.query_one([id.as_str()], |row| row.get(0)).optional()?)
+    }
+
     /// Most recently used first.
     pub fn devices(&self, is_connected: impl Fn(&PublicKey) -> bool) -> Result<Vec<DeviceEntry>> {
         let mut select = self.db.prepare(

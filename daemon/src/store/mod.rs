@@ -3,6 +3,7 @@
 //! [`Store`] is plain blocking code, which a simulation can call as it is. The daemon reaches it through
 //! [`StoreHandle`], which keeps it off the async threads.
 
+mod contexts;
 mod conversations;
 mod deleting;
 mod devices;
@@ -21,10 +22,15 @@ use pleat_protocol::{
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, types::Type};
 use serde::de::DeserializeOwned;
 
-pub use self::{devices::Device, handle::StoreHandle, reader::Reader};
+pub use self::{
+    contexts::{ContextCommit, Landmark, StoredContext},
+    devices::Device,
+    handle::StoreHandle,
+    reader::Reader,
+};
 
 /// The schema's versions, oldest first. A released one is never edited: a change is a new file.
-const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("v1.sql"), include_str!("v2.sql")];
 
 pub struct Store {
     db: Connection,

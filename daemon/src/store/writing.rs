@@ -6,7 +6,7 @@ use pleat_protocol::{
 };
 use rusqlite::{Connection, params};
 
-use super::{Result, Store, conversations, reading, search, session_n, to_json};
+use super::{Result, Store, contexts, conversations, reading, search, session_n, to_json};
 use crate::session::{Commit, CopyOf};
 
 impl Store {
@@ -51,6 +51,13 @@ impl Store {
         for patch in &commit.patches {
             apply(&db, session, patch)?;
         }
+        for (entry, key) in &commit.calls {
+            // The entry may have been removed again within the step.
+            db.prepare_cached(
+                "REPLACE INTO calls SELECT session, id, ?3 FROM entries WHERE session = ?1 AND id = ?2",
+            )?
+            .execute(params![session, entry.0, key])?;
+        }
         if let (Some(first), Some(last)) = (commit.patches.first(), commit.patches.last()) {
             let last_entry = commit.patches.iter().filter_map(|patch| patch.change.entry_id()).max();
             db.prepare_cached(
@@ -93,6 +100,7 @@ fn copy(db: &Connection, source: &CopyOf, to: i64) -> Result<()> {
         "INSERT INTO blobs SELECT ?2, id, bytes FROM blobs WHERE session = ?1 AND id <= ?3",
         params![from, to, source.last_blob.0],
     )?;
+    contexts::copy(db, from, to)?;
     Ok(db.execute("INSERT INTO unindexed_copies VALUES (?1, 0)", [to]).map(drop)?)
 }
 

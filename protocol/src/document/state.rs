@@ -45,6 +45,8 @@ pub struct State {
     pub board: Board,
     /// Where the user's next command runs, within the folder.
     pub shell_folder: String,
+    /// Present while the context is steered, with the way in which it is: "gateway".
+    pub steering: Option<String>,
 }
 
 /// A new value for one field of the [`State`].
@@ -99,6 +101,9 @@ pub enum Field {
     ShellFolder {
         folder: String,
     },
+    Steering {
+        route: Option<String>,
+    },
     #[serde(other)]
     Unknown,
 }
@@ -126,6 +131,7 @@ impl State {
             Field::Terminal { terminal } => self.terminal = terminal,
             Field::Board { board } => self.board = board,
             Field::ShellFolder { folder } => self.shell_folder = folder,
+            Field::Steering { route } => self.steering = route,
             Field::Unknown => {}
         }
     }
@@ -149,6 +155,7 @@ impl State {
             Field::Terminal { terminal } => self.terminal == *terminal,
             Field::Board { board } => self.board == *board,
             Field::ShellFolder { folder } => self.shell_folder == *folder,
+            Field::Steering { route } => self.steering == *route,
             Field::Unknown => true,
         }
     }

@@ -39,6 +39,7 @@ pub fn configured(id: &'static str, name: &'static str) -> Profile {
             Ok(Launch { arguments: Vec::new(), environment: start.environment.clone(), adapter })
         },
         records: None,
+        route: None,
     }
 }
 

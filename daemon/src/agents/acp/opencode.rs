@@ -47,6 +47,7 @@ pub const PROFILE: Profile = Profile {
     }),
     start,
     records: None,
+    route: None,
 };
 
 /// Settings that lie over the user's, for this process.

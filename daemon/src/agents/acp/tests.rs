@@ -44,6 +44,7 @@ impl Talk {
             local_model: None,
             for_menu: false,
             tools: None,
+            door: None,
             environment: &Environment::of(&[("HOME", nowhere), ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", nowhere)]),
             own_files: Path::new(nowhere),
         };

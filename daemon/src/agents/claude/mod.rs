@@ -70,6 +70,7 @@ pub const PROFILE: Profile = Profile {
     }),
     start,
     records: Some(records::RECORDS),
+    route: None,
 };
 
 const FLAGS: &[&str] = &[
@@ -112,7 +113,7 @@ fn start(start: &Start<'_>) -> Result<Launch, Trouble> {
     if let Some(bookmark) = &branch_at {
         arguments.extend(["--fork-session".to_owned(), format!("--resume-session-at={bookmark}")]);
     }
-    if let Some(ServerCommand { command, args }) = start.tools {
+    if let Some(ServerCommand { command, args, .. }) = start.tools {
         let servers = serde_json::json!({"mcpServers": {SERVER_NAME: {"command": command, "args": args, "alwaysLoad": true}}});
         arguments.extend([format!("--mcp-config={servers}"), format!("--allowedTools=mcp__{SERVER_NAME}")]);
     }

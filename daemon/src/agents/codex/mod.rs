@@ -67,6 +67,7 @@ pub const PROFILE: Profile = Profile {
         Ok(Launch { arguments, environment, adapter: Box::new(Codex::new(start)) })
     },
     records: Some(records::RECORDS),
+    route: None,
 };
 
 struct Codex {

@@ -139,7 +139,7 @@ impl Opening {
         if self.config.tools["update_plan"].is_null() {
             params["config"]["tools.update_plan.enabled"] = true.into();
         }
-        if let Some(ServerCommand { command, args }) = &self.tools {
+        if let Some(ServerCommand { command, args, .. }) = &self.tools {
             params["config"][format!("mcp_servers.{SERVER_NAME}")] = json!({
                 "command": command,
                 "args": args,

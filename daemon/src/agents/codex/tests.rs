@@ -30,6 +30,7 @@ impl Rig {
             local_model: None,
             for_menu: false,
             tools: None,
+            door: None,
             environment: &Environment::of(&[]),
             own_files: "/nowhere".as_ref(),
         });

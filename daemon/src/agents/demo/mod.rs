@@ -8,6 +8,7 @@ mod script;
 mod showcase;
 
 use pleat_protocol::{
+    context::Rules,
     document::{Chosen, Setting},
     menu::{Abilities, Menu, MenuOption, Model, SlashCommand},
 };
@@ -18,6 +19,7 @@ use super::{
     adapter::{Adapter, Launch, Output},
     event::{Event, Instruction},
     json,
+    route::Route,
 };
 
 pub const SUBCOMMAND: &str = "demo-agent";
@@ -38,13 +40,24 @@ pub const PROFILE: Profile = Profile {
         Ok(Launch {
             arguments: [SUBCOMMAND.to_owned()]
                 .into_iter()
-                .chain(start.tools.into_iter().flat_map(|tools| tools.args.clone()).skip(1))
+                .chain(start.tools.into_iter().flat_map(|tools| tools.args.clone()).skip(1).take(2))
                 .collect(),
             environment: start.environment.clone(),
             adapter: Box::new(Demo { chosen: start.chosen.clone() }),
         })
     },
     records: None,
+    route: Some(Route {
+        window: None,
+        name: "demo",
+        explanation: &[
+            "The demo has no model. Its transcript stands in for one's context, so that you can try the map.",
+        ],
+        applies: "with its next reply",
+        needs_door: false,
+        rules: Rules::USUAL,
+        refusal: |_| None,
+    }),
 };
 
 struct Demo {

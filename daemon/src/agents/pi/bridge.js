@@ -15,7 +15,9 @@ export default function bridge(pi) {
     const { name, server, guidance } = JSON.parse(process.env.PLEAT_TOOLS);
     pi.registerMcpServer(name, { ...server, exposure: "direct" });
     // pi shows the model no instructions from a server whose tools are direct.
-    pi.on("before_agent_start", ({ systemPromptOptions }) => void (systemPromptOptions.sections[name] = guidance));
+    if (guidance) {
+      pi.on("before_agent_start", ({ systemPromptOptions }) => void (systemPromptOptions.sections[name] = guidance));
+    }
   }
 
   pi.on("session_start", report);

@@ -42,7 +42,8 @@ pub fn start(start: &Start<'_>) -> Result<Launch, Trouble> {
     arguments.extend(options.into_iter().filter_map(|(flag, value)| Some([flag, value?])).flatten());
 
     let tools = start.tools.map(|server| {
-        serde_json::json!({"name": SERVER_NAME, "server": server, "guidance": GUIDANCE}).to_string()
+        let guidance = server.offer.draws.then_some(GUIDANCE);
+        serde_json::json!({"name": SERVER_NAME, "server": server, "guidance": guidance}).to_string()
     });
     let mut permissions =
         Permissions::new(start.folder, start.environment.home(), start.chosen.mode.as_deref());

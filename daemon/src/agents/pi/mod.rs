@@ -62,6 +62,7 @@ pub const PROFILE: Profile = Profile {
     }),
     start: launch::start,
     records: Some(records::RECORDS),
+    route: None,
 };
 
 #[derive(Default)]

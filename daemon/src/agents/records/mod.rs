@@ -11,6 +11,7 @@ mod latest;
 mod reading;
 #[cfg(test)]
 pub(crate) mod toy;
+mod watching;
 
 use std::path::Path;
 
@@ -22,6 +23,7 @@ pub use self::{
     follower::{Follower, Held},
     holders::Holder,
     reading::{Cut, Reach, Reading, Seen, TurnName},
+    watching::Watching,
 };
 use super::{Profile, Program, event::Resume};
 use crate::process::Environment;

@@ -5,7 +5,7 @@ mod drawing;
 
 use std::{sync::Arc, time::Duration};
 
-use futures_util::StreamExt;
+use futures_util::{StreamExt, future::OptionFuture};
 use pleat_protocol::{
     document::{Chosen, Setting},
     id::SessionId,
@@ -25,7 +25,8 @@ use super::{
     terms::{self, Verdict},
 };
 use crate::{
-    components::desk::Ticket,
+    components::desk::{Offer, Ticket},
+    context::{Handle, door::Door},
     daemon::Daemon,
     process::{Environment, Kept, Lines, last_words},
     session::Exit,
@@ -52,6 +53,7 @@ pub struct Order {
     pub resume: Option<Resume>,
     pub chosen: Chosen,
     pub environment: Environment,
+    pub is_steered: bool,
 }
 
 pub enum Report {
@@ -145,6 +147,7 @@ async fn prepare(daemon: &Daemon, profile: &'static Profile, order: Order) -> Re
         local_model,
         for_menu: false,
         tools: None,
+        door: None,
         environment,
     })
 }
@@ -154,16 +157,23 @@ fn config_variable(profile: &Profile) -> Option<&'static str> {
 }
 
 impl Runner {
-    async fn run(&mut self, daemon: &Daemon, order: Order) -> Result<Exit, Exit> {
+    async fn run(&mut self, daemon: &Arc<Daemon>, order: Order) -> Result<Exit, Exit> {
         let profile = daemon.roster.find(&order.agent).map_err(cannot_start)?;
         let workspace = match profile.program {
             Some(_) => workspace::of(daemon, order.folder.as_ref()),
             None => Workspace::new(&super::demo::gallery::workspace(&daemon.home.state)),
         };
-        let issue = || Ticket::issue(daemon, order.session.clone(), workspace);
-        let mut own_calls = OwnCalls::new(daemon.config().components.then(issue));
+        let recalls = profile.route.as_ref().is_some_and(|route| route.window.is_some());
+        let offer = Offer { draws: daemon.config().components, recalls };
+        let issue = || Ticket::issue(daemon, order.session.clone(), workspace, offer);
+        let mut own_calls = OwnCalls::new((offer.draws || offer.recalls).then(issue));
+        let needs_door = order.is_steered && profile.route.as_ref().is_some_and(|route| route.needs_door);
+        let door = OptionFuture::from(needs_door.then(|| Door::open(Handle::new(daemon, &order.session))));
+        let no_port =
+            |error| cannot_start(format!("Steering cannot listen on loopback: {error}. Turn it off."));
+        let door = door.await.transpose().map_err(no_port)?.map(Arc::new);
         let tools = own_calls.ticket.as_ref().map(|ticket| ticket.command.clone());
-        let wanted = Wanted { tools, ..prepare(daemon, profile, order).await? };
+        let wanted = Wanted { tools, door, ..prepare(daemon, profile, order).await? };
         let _slot = daemon.slots.take().await.ok_or_else(|| {
             let (total, file) = (daemon.slots.total(), daemon.home.config_file.display());
             cannot_start(format!(

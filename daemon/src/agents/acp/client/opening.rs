@@ -46,7 +46,7 @@ impl Client {
         // The first of these spares the replay.
         let resume = can["sessionCapabilities"]["resume"].is_object().then_some("session/resume");
         let take_up = resume.or((can["loadSession"] == true).then_some("session/load"));
-        let server = |ServerCommand { command, args }| json!({"name": SERVER_NAME, "command": command, "args": args, "env": []});
+        let server = |ServerCommand { command, args, .. }| json!({"name": SERVER_NAME, "command": command, "args": args, "env": []});
         let params = json!({"cwd": self.folder, "mcpServers": Vec::from_iter(self.tools.take().map(server))});
         match (take_up, self.conversation.is_some()) {
             (Some(method), true) => return self.request_in_session(Sent::TakeUpSession, method, params, out),

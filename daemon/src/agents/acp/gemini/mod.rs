@@ -46,6 +46,7 @@ pub const PROFILE: Profile = Profile {
     }),
     start,
     records: Some(records::RECORDS),
+    route: None,
 };
 
 const API_KEY: &str = "gemini-api-key";

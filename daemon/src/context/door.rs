@@ -1,0 +1,45 @@
+//! The loopback address at which one run of one session's agent reaches its context.
+//!
+//! Invariant: only a caller who knows the token gets any further, and the address dies with the run.
+
+use std::{
+    io,
+    net::Ipv4Addr,
+    sync::{Arc, OnceLock},
+};
+
+use axum::Router;
+use tokio::net::TcpListener;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::Handle;
+use crate::net::loopback;
+
+pub struct Door {
+    /// With the token as its path, and no slash at its end. It is a secret.
+    pub url: String,
+    pub context: Handle,
+    routes: Arc<OnceLock<Router>>,
+    path: String,
+    _closes: DropGuard,
+}
+
+impl Door {
+    pub async fn open(context: Handle) -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        // Hex, since some agents expand what follows a dollar sign.
+        let path = format!("/{}", uuid::Uuid::new_v4().simple());
+        let url = format!("http://{}{path}", listener.local_addr()?);
+        let (routes, closed) = (Arc::new(OnceLock::<Router>::new()), CancellationToken::new());
+        let served = routes.clone();
+        let serving =
+            loopback::serve(listener, closed.clone(), move || served.get().cloned().unwrap_or_default());
+        tokio::spawn(closed.clone().run_until_cancelled_owned(serving));
+        Ok(Self { url, context, routes, path, _closes: closed.drop_guard() })
+    }
+
+    /// For the adapter to call once, before its agent starts. The routes' paths are without the token.
+    pub fn serve(&self, routes: Router) {
+        self.routes.set(Router::new().nest_service(&self.path, routes)).ok();
+    }
+}

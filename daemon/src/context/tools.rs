@@ -1,0 +1,100 @@
+//! `recall` and `unfold`, by which an agent gets back what was folded.
+
+use std::sync::Arc;
+
+use pleat_protocol::context::{Engine, Reach, digest, op::Actor};
+use rmcp::model::Tool;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Handle, state::applied, words};
+use crate::components::desk::Verdict;
+
+pub const RECALL: &str = "recall";
+pub const UNFOLD: &str = "unfold";
+pub const NAMES: [&str; 2] = [RECALL, UNFOLD];
+
+/// In one call.
+const MAX_CODES: usize = 32;
+
+/// In bytes: about a quarter of a million tokens, which is more than any agent passes on.
+const MAX_RECALLED_LEN: usize = 1 << 20;
+
+#[derive(Deserialize)]
+struct Arguments {
+    codes: Vec<String>,
+}
+
+pub fn definitions() -> Vec<Tool> {
+    let codes = json!({"type": "array", "items": {"type": "string"}, "description": "Such as [\"abc123\"]"});
+    let schema = json!({"type": "object", "properties": {"codes": codes}, "required": ["codes"]});
+    let schema = Arc::new(schema.as_object().cloned().unwrap_or_default());
+    let recall = "Returns the original of earlier content that was folded to a line starting {#abc123 FOLDED}. Use it \
+        whenever you need what such a line stands for, rather than guessing or running the tool again.";
+    let unfold = "Puts content folded to {#abc123 FOLDED} back in its place, from the next request on. That makes the \
+        whole conversation cost more, so prefer recall.";
+    vec![Tool::new(RECALL, recall, schema.clone()), Tool::new(UNFOLD, unfold, schema)]
+}
+
+pub async fn call(handle: &Handle, tool: &str, arguments: &str) -> Verdict {
+    let arguments = serde_json::from_str::<Arguments>(arguments).ok();
+    let Some(Arguments { mut codes }) = arguments.filter(|it| (1..=MAX_CODES).contains(&it.codes.len()))
+    else {
+        return Err(format!("Give `codes`: 1 to {MAX_CODES} strings, each the six characters of a tag."));
+    };
+    for code in &mut codes {
+        *code = digest::split_tag(code.trim())
+            .map_or(code.trim().trim_start_matches('#'), |(code, _)| code)
+            .into();
+    }
+    let mut context = handle.current().await.map_err(|failure| failure.message)?;
+    // A preview has sent no tags.
+    let resolve =
+        |code: &String| if context.engine.is_steering() { context.engine.resolve(code) } else { Vec::new() };
+    let (found, missed): (Vec<_>, Vec<_>) =
+        codes.iter().map(|code| (code, resolve(code))).partition(|(_, reached)| !reached.is_empty());
+    let missed: Vec<_> = missed.iter().map(|(code, _)| digest::excerpt(code, 20)).collect();
+    let missed = (!missed.is_empty()).then(|| format!("Nothing is folded under: {}.", missed.join(", ")));
+    if found.is_empty() {
+        return Err(missed.unwrap_or_default());
+    }
+    let reached: Vec<_> =
+        found.iter().flat_map(|(code, all)| all.iter().map(|reach| (code.as_str(), *reach))).collect();
+    let (name, before) = (context.source.state.agent.name.clone(), context.checkpoint());
+    let said = if tool == RECALL {
+        context.log(Some(Actor::Agent), &name, format!("recalled {}", words::counted(reached.len(), "fold")));
+        // Only the log's line is at stake.
+        context.commit_or_undo(handle, before).await.ok();
+        recalled(&context.engine, &reached)
+    } else {
+        let ops = reached.iter().map(|(_, reach)| context.engine.unfolding(*reach)).collect();
+        let event = context.engine.transact(Actor::Agent, None, ops).event;
+        let ops = applied(event.clone());
+        if ops.is_empty() {
+            return Err("That cannot be unfolded here. Use recall.".into());
+        }
+        context.note(event);
+        let what = words::of_ops(&context.engine, &ops);
+        context.log(Some(Actor::Agent), &name, what);
+        context.commit_or_undo(handle, before).await.map_err(|failure| failure.message)?;
+        let when = context.source.route.map_or("", |route| route.applies);
+        format!("Unfolded {} of {}. The content is back {when}.", ops.len(), reached.len())
+    };
+    Ok([Some(said), missed].into_iter().flatten().collect::<Vec<_>>().join("\n\n"))
+}
+
+/// One original comes as it is, and several each under its code.
+fn recalled(engine: &Engine, reached: &[(&str, Reach)]) -> String {
+    let mut text = String::new();
+    for (code, reach) in reached {
+        if reached.len() > 1 {
+            text += &format!("{}[{code}]\n", if text.is_empty() { "" } else { "\n\n" });
+        }
+        text += &engine.recall(*reach);
+        if text.len() > MAX_RECALLED_LEN {
+            text.truncate(text.floor_char_boundary(MAX_RECALLED_LEN));
+            return text + "\n\n[Cut at 1 MiB. Recall fewer at once, or use unfold.]";
+        }
+    }
+    if text.is_empty() { "[The original is empty.]".into() } else { text }
+}

@@ -1,0 +1,51 @@
+//! What a session does for its context, which is kept apart from it.
+
+use pleat_protocol::{
+    Millis,
+    command::{Failure, FailureCode},
+    document::{Field, Level},
+};
+
+use super::{Agent, Memory, Session};
+use crate::agents::event::{LoginKind, Resume};
+
+pub enum Signal {
+    /// With the route's name, or none to turn it off.
+    Steer {
+        route: Option<&'static str>,
+        needs_relaunch: bool,
+    },
+    Warn(String),
+}
+
+impl Memory {
+    /// Where the conversation stands. Absent while it is empty.
+    pub fn position(&self) -> Option<Resume> {
+        self.resume()
+    }
+
+    pub fn login_kind(&self) -> Option<LoginKind> {
+        self.login_kind
+    }
+}
+
+impl Session {
+    pub fn handle_signal(&mut self, now: Millis, signal: Signal) -> Result<(), Failure> {
+        match signal {
+            Signal::Warn(text) => self.tell_user(now, Level::Warning, text),
+            Signal::Steer { route: Some(_), needs_relaunch: true } if self.is_busy() => {
+                return Err(FailureCode::Stale.because(
+                    "Turning steering on starts the agent anew. Stop its work, or wait for that to end, and try again.",
+                ));
+            }
+            Signal::Steer { route, needs_relaunch } => {
+                self.ledger.set(Field::Steering { route: route.map(Into::into) });
+                if needs_relaunch {
+                    self.is_outdated |= self.agent != Agent::Absent;
+                    self.give_way();
+                }
+            }
+        }
+        Ok(())
+    }
+}
