@@ -31,6 +31,7 @@ export const test = base.extend({
     const progress = await model.progress();
     await model.program.end("SIGKILL");
     expect(progress, "the model got a request that the test did not expect").not.toContain("unscripted");
+    expect(progress, "the model got a request that a real provider would reject").not.toContain("rejected");
   },
 
   computer: async ({ model }, use) => {

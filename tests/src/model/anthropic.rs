@@ -15,10 +15,8 @@ use serde_json::{Value, json};
 use super::{
     ApiError, Message, Model, ToolCall,
     playback::{Output, Playback},
+    strictness::{Piece, sign},
 };
-
-/// The real API signs thinking. An agent only hands the signature back.
-const SIGNATURE: &str = "c2NyaXB0ZWQ=";
 
 pub(super) fn routes() -> Router<Arc<Model>> {
     Router::new().route("/v1/messages", post(messages)).route("/v1/messages/count_tokens", post(count_tokens))
@@ -28,8 +26,9 @@ async fn messages(State(model): State<Arc<Model>>, headers: HeaderMap, Json(body
     let api_key = headers.get("x-api-key").or(headers.get("authorization")).and_then(|key| key.to_str().ok());
     let api_key = api_key.map(|key| key.trim_start_matches("Bearer "));
     let (streaming, model_name) = (body["stream"] == true, body["model"].clone());
-    let response = match model.answer(api_key, conversation(&body), body) {
-        Ok(playback) => Draft { playback, model_name, blocks: Vec::new() },
+    let (pieces, prefix) = pieces(&body);
+    let response = match model.answer(api_key, conversation(&body), &pieces, body) {
+        Ok(playback) => Draft { playback, model_name, prefix, blocks: Vec::new() },
         Err(error) => return refuse(&error),
     };
     let headers = header_map(&response.playback.headers);
@@ -52,6 +51,38 @@ fn conversation(body: &Value) -> Vec<Message> {
         .collect()
 }
 
+/// Newer models sign thinking together with all before it. Here the earlier tool results stand for that, since an agent
+/// may move its own reminders about. The second value is what a reply's thinking is bound to.
+fn pieces(body: &Value) -> (Vec<Piece>, String) {
+    let drops = body["thinking"]["block_binding"]["prefix_mismatch_behavior"] == "drop_block";
+    let is_bound = !drops && !plain_text(&body["model"]).contains("-4");
+    let (mut pieces, mut prefix) = (Vec::new(), sign(""));
+    for message in body["messages"].as_array().into_iter().flatten() {
+        let blocks = message["content"].as_array().filter(|blocks| !blocks.is_empty());
+        if blocks.is_none() && message["role"] != "system" {
+            pieces.push(Piece::Text(plain_text(&message["content"])));
+        }
+        for block in blocks.into_iter().flatten() {
+            pieces.extend(match block["type"].as_str() {
+                Some("text") => Some(Piece::Text(plain_text(block))),
+                Some("tool_use") => Some(Piece::Call(plain_text(&block["id"]))),
+                Some("tool_result") => {
+                    let said = plain_text(block);
+                    prefix = sign((&prefix, said.split("<system-reminder>").next().map(str::trim)));
+                    Some(Piece::Result(plain_text(&block["tool_use_id"])))
+                }
+                Some("thinking") => {
+                    let signature = plain_text(&block["signature"]);
+                    let signed_prefix = signature.strip_prefix(&sign(plain_text(block)));
+                    Some(Piece::Signed(signed_prefix.is_some_and(|signed| !is_bound || signed == prefix)))
+                }
+                _ => None,
+            });
+        }
+    }
+    (pieces, prefix)
+}
+
 fn plain_text(content: &Value) -> String {
     match (content, content["type"].as_str()) {
         (Value::String(text), _) => text.clone(),
@@ -67,6 +98,7 @@ fn plain_text(content: &Value) -> String {
 struct Draft {
     playback: Playback,
     model_name: Value,
+    prefix: String,
     /// The last one is still open.
     blocks: Vec<Block>,
 }
@@ -151,8 +183,13 @@ impl Draft {
     fn block_stop_events(&self) -> Vec<Value> {
         let stop = || json!({ "type": "content_block_stop", "index": self.blocks.len() - 1 });
         match self.blocks.last() {
-            Some(Block::Thinking(_)) => {
-                vec![self.delta_event(json!({ "type": "signature_delta", "signature": SIGNATURE })), stop()]
+            Some(Block::Thinking(text)) => {
+                vec![
+                    self.delta_event(
+                        json!({ "type": "signature_delta", "signature": sign(text) + &self.prefix }),
+                    ),
+                    stop(),
+                ]
             }
             Some(_) => vec![stop()],
             None => Vec::new(),
@@ -183,7 +220,9 @@ impl Draft {
     fn message(&self, stop_reason: Option<&str>, output_tokens: u64) -> Value {
         let content = self.blocks.iter().map(|block| match block {
             Block::Text(text) => json!({ "type": "text", "text": text }),
-            Block::Thinking(text) => json!({ "type": "thinking", "thinking": text, "signature": SIGNATURE }),
+            Block::Thinking(text) => {
+                json!({ "type": "thinking", "thinking": text, "signature": sign(text) + &self.prefix })
+            }
             Block::Tool { id, call } => {
                 json!({ "type": "tool_use", "id": id, "name": call.name, "input": call.input })
             }

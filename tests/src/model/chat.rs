@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use super::{
     ApiError, Message, Model,
     playback::{Output, Playback},
+    strictness::Piece,
 };
 
 /// How the instructions begin with which OpenCode asks for a session's title, beside its first turn.
@@ -32,7 +33,7 @@ async fn complete(State(model): State<Arc<Model>>, headers: HeaderMap, Json(body
         return events(stream::iter([chunk]));
     }
     let api_key = headers.get("authorization").and_then(|key| key.to_str().ok()?.strip_prefix("Bearer "));
-    let draft = match model.answer(api_key, conversation(&body), body) {
+    let draft = match model.answer(api_key, conversation(&body), &pieces(&body), body) {
         Ok(playback) => Draft { playback, model_name, calls: Vec::new() },
         Err(error) => return refuse(&error),
     };
@@ -53,6 +54,18 @@ fn conversation(body: &Value) -> Vec<Message> {
             Message { from_model: message["role"] == "assistant", text }
         })
         .collect()
+}
+
+fn pieces(body: &Value) -> Vec<Piece> {
+    let of_message =
+        |message: &Value| match message["tool_calls"].as_array().filter(|calls| !calls.is_empty()) {
+            Some(calls) => calls.iter().map(|call| Piece::Call(plain_text(&call["id"]))).collect(),
+            None if message["role"] == "tool" => vec![Piece::Result(plain_text(&message["tool_call_id"]))],
+            None => Vec::from_iter(
+                (message["role"] == "user" && message["content"] == "").then(|| Piece::Text(String::new())),
+            ),
+        };
+    body["messages"].as_array().into_iter().flatten().flat_map(of_message).collect()
 }
 
 fn plain_text(content: &Value) -> String {

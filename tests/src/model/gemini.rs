@@ -15,10 +15,11 @@ use serde_json::{Value, json};
 use super::{
     ApiError, Message, Model,
     playback::{Output, Playback},
+    strictness::{Piece, sign},
 };
 
-/// The real API signs its calls. An agent only hands the signature back.
-const SIGNATURE: &str = "c2NyaXB0ZWQ=";
+/// What Google takes in place of a call's signature.
+const UNSIGNED: &str = "skip_thought_signature_validator";
 
 pub(super) fn routes() -> Router<Arc<Model>> {
     Router::new().route("/v1beta/models/{call}", post(generate))
@@ -48,7 +49,7 @@ async fn generate(
     }
     body["model"] = model_name.into();
     let api_key = headers.get("x-goog-api-key").and_then(|key| key.to_str().ok());
-    match model.answer(api_key, conversation(&body), body) {
+    match model.answer(api_key, conversation(&body), &pieces(&body), body) {
         Ok(playback) => {
             let headers = HeaderMap::try_from(&playback.headers).unwrap_or_default();
             // Gemini CLI would take a bare U+2028 for the end of the line.
@@ -74,6 +75,26 @@ fn conversation(body: &Value) -> Vec<Message> {
         .collect()
 }
 
+fn pieces(body: &Value) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    for content in body["contents"].as_array().into_iter().flatten() {
+        let parts = content["parts"].as_array().filter(|parts| !parts.is_empty());
+        pieces.extend(parts.is_none().then(|| Piece::Text(String::new())));
+        for part in parts.into_iter().flatten() {
+            let (call, response) = (&part["functionCall"], &part["functionResponse"]);
+            if let Some(name) = call["name"].as_str() {
+                let holds = |signature: &str| signature == UNSIGNED || signature == sign(name);
+                let signed =
+                    part["thoughtSignature"].as_str().map(|signature| Piece::Signed(holds(signature)));
+                pieces.extend([Piece::Call(call["id"].to_string())].into_iter().chain(signed));
+            }
+            pieces.extend(response.is_object().then(|| Piece::Result(response["id"].to_string())));
+            pieces.extend(part["text"].as_str().map(|text| Piece::Text(text.into())));
+        }
+    }
+    pieces
+}
+
 fn plain_text(part: &Value) -> String {
     let (call, response) = (&part["functionCall"], &part["functionResponse"]["response"]);
     match call["name"].as_str() {
@@ -92,7 +113,7 @@ fn chunks(playback: Playback) -> impl Stream<Item = Value> {
             Some(Output::Text(token)) => json!({ "text": token }),
             Some(Output::Thinking(token)) => json!({ "text": token, "thought": true }),
             Some(Output::Tool(call)) => {
-                json!({ "functionCall": { "name": call.name, "args": call.input }, "thoughtSignature": SIGNATURE })
+                json!({ "functionCall": { "name": call.name, "args": call.input }, "thoughtSignature": sign(&call.name) })
             }
             Some(Output::Error(error)) => return Some((error_body(&error), None)),
             None => return Some((last_chunk(&playback), None)),

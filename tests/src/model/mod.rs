@@ -14,6 +14,7 @@ mod gemini;
 mod playback;
 mod responses;
 mod script;
+mod strictness;
 
 use std::{
     collections::HashSet,
@@ -29,8 +30,8 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use self::playback::Playback;
 pub use self::script::{ApiError, Reply, Step, ToolCall, Usage};
+use self::{playback::Playback, strictness::Piece};
 
 pub fn router(api_key: String) -> Router {
     let model = Model { api_key, open_gates: watch::Sender::default(), ledger: Mutex::default() };
@@ -79,6 +80,8 @@ pub struct Message {
 #[serde(rename_all = "snake_case")]
 pub enum Progress {
     WrongKey,
+    /// A real provider would find it invalid.
+    Rejected,
     /// No queued reply fitted it.
     Unscripted,
     Playing,
@@ -94,13 +97,15 @@ impl Model {
         self: Arc<Self>,
         api_key: Option<&str>,
         conversation: Vec<Message>,
+        pieces: &[Piece],
         body: Value,
     ) -> Result<Playback, ApiError> {
         let mut ledger = self.ledger();
-        let reply = if api_key == Some(&self.api_key) {
-            ledger.take_reply(&conversation).ok_or(Progress::Unscripted)
-        } else {
-            Err(Progress::WrongKey)
+        let objection = strictness::objection(pieces);
+        let reply = match objection {
+            _ if api_key != Some(&self.api_key) => Err(Progress::WrongKey),
+            Some(_) => Err(Progress::Rejected),
+            None => ledger.take_reply(&conversation).ok_or(Progress::Unscripted),
         };
         let progress = reply.as_ref().err().copied().unwrap_or(Progress::Playing);
         let request = ledger.records.len();
@@ -114,7 +119,7 @@ impl Model {
             // Agents do not retry this status, so a test that forgot a reply fails at once.
             Err(_) => Err(ApiError {
                 status: 400,
-                message: "no reply is scripted for this request".into(),
+                message: objection.unwrap_or_else(|| "no reply is scripted for this request".into()),
                 ..ApiError::default()
             }),
         }

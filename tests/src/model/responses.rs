@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use super::{
     ApiError, Message, Model, ToolCall,
     playback::{Output, Playback},
+    strictness::{Piece, sign},
 };
 
 pub(super) fn routes() -> Router<Arc<Model>> {
@@ -27,7 +28,8 @@ pub(super) fn routes() -> Router<Arc<Model>> {
 async fn responses(State(model): State<Arc<Model>>, headers: HeaderMap, Json(body): Json<Value>) -> Response {
     let bearer = headers.get("authorization").and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
     let conversation = body["input"].as_array().into_iter().flatten().map(message).collect();
-    let playback = match model.answer(bearer, conversation, body) {
+    let pieces: Vec<_> = body["input"].as_array().into_iter().flatten().filter_map(piece).collect();
+    let playback = match model.answer(bearer, conversation, &pieces, body) {
         Ok(playback) => playback,
         Err(error) => {
             let status = StatusCode::from_u16(error.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
@@ -57,6 +59,20 @@ fn message(item: &Value) -> Message {
     Message {
         from_model: item["role"] == "assistant" || kind == "reasoning" || kind.ends_with("_call"),
         text: parts.join(" ").trim().to_owned(),
+    }
+}
+
+fn piece(item: &Value) -> Option<Piece> {
+    match item["type"].as_str()? {
+        "function_call" | "custom_tool_call" => Some(Piece::Call(words(&item["call_id"]))),
+        "function_call_output" | "custom_tool_call_output" => Some(Piece::Result(words(&item["call_id"]))),
+        "reasoning" => Some(Piece::Signed(item["encrypted_content"] == sign(words(&item["summary"])))),
+        "message" => {
+            let parts = item["content"].as_array()?;
+            (parts.is_empty() || parts.iter().any(|part| part["text"] == ""))
+                .then(|| Piece::Text(String::new()))
+        }
+        _ => None,
     }
 }
 
@@ -135,7 +151,8 @@ impl Draft {
                 json!({ "type": "message", "id": self.id("msg"), "role": "assistant", "content": parts("output_text") })
             }
             Prose::Reasoning => {
-                json!({ "type": "reasoning", "id": self.id("rs"), "summary": parts("summary_text") })
+                let (id, summary) = (self.id("rs"), parts("summary_text"));
+                json!({ "type": "reasoning", "id": id, "summary": summary, "encrypted_content": text.map(sign) })
             }
         }
     }
