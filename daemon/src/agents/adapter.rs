@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use pleat_protocol::document::{Chosen, Level, Notice};
+use pleat_protocol::{
+    context::{Plan, Rules, history::History},
+    document::{Chosen, Level, Notice},
+};
 
 use super::{
     event::{Event, Instruction, Resume},
@@ -38,6 +41,19 @@ pub trait Adapter: Send {
     fn handle_file_line(&mut self, _line: &str, _out: &mut Output) {}
     /// The awaited line did not come in time.
     fn do_without_file(&mut self, _out: &mut Output) {}
+
+    /// For an agent that asks over its own lines how to edit a request. It is told before any line, and of each change.
+    fn handle_steering(&mut self, _is_on: bool) {}
+    /// A request that the agent is holding up. Its plan comes before the next one is asked for.
+    fn poll_departure(&mut self) -> Option<Departure> {
+        None
+    }
+    fn handle_plan(&mut self, _plan: Plan, _out: &mut Output) {}
+}
+
+pub struct Departure {
+    pub history: History,
+    pub rules: Option<Rules>,
 }
 
 pub struct Start<'a> {

@@ -2,6 +2,7 @@
 
 use data_encoding::BASE64;
 use pleat_protocol::{
+    context::Rules,
     document::{
         Answer, AskKind, Choice, Format, Media, Notice, Progress, Question, Setting, Task, Todo, TodoStatus,
         ToolClass, ToolStatus,
@@ -162,6 +163,8 @@ pub enum Event {
     ContextWindow {
         tokens: u64,
     },
+    /// What an edited history costs with the model that is in use, from an agent that can tell before a request.
+    Rules(Rules),
     /// Since the last such event.
     Spent {
         input_tokens: u64,

@@ -154,6 +154,7 @@ impl Context {
         (source.position, source.login) = (stored.memory.position(), stored.memory.login_kind());
         (source.state, source.seq) = (stored.document.state, stored.document.seq);
         self.follow_session();
+        stored.memory.rules.into_iter().for_each(|rules| self.change(Change::Rules(rules)));
         if let Some(recorded) = self.source.read(handle).await? {
             self.take_record(recorded);
         }

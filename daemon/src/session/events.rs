@@ -125,6 +125,7 @@ impl Session {
             }
             Event::ContextUsed { tokens } => self.change_usage(|usage| usage.context_tokens = Some(tokens)),
             Event::ContextWindow { tokens } => self.change_usage(|usage| usage.context_window = Some(tokens)),
+            Event::Rules(rules) => self.memory.rules = Some(rules),
             Event::Spent { input_tokens, output_tokens, cost_micro_usd } => self.change_usage(|usage| {
                 usage.input_tokens = usage.input_tokens.saturating_add(input_tokens);
                 usage.output_tokens = usage.output_tokens.saturating_add(output_tokens);

@@ -28,6 +28,7 @@ mod turn;
 use pleat_protocol::{
     Millis,
     command::{Failure, Outcome},
+    context::Rules,
     document::{AgentLabel, Attachment, Chosen, Document, Patch, Setting, State, Summary},
     id::{BlobId, CommandId, EntryId, SessionId},
     menu::Abilities,
@@ -113,6 +114,8 @@ pub struct Memory {
     login: Option<String>,
     /// As the agent last reported it.
     login_kind: Option<LoginKind>,
+    /// Of its model, as the agent last reported them.
+    pub rules: Option<Rules>,
     /// Those that the user has been shown.
     caveats: Vec<String>,
     /// Where that conversation stands.

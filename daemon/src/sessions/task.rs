@@ -350,6 +350,7 @@ impl Task {
     async fn publish(&mut self, commit: Commit, effects: Vec<Effect>) {
         let busy = self.busy.take();
         self.busy = self.session.is_busy().then(|| busy.unwrap_or_else(|| self.daemon.turns.hold()));
+        self.agent.iter().for_each(|agent| agent.set_steering(self.session.state().steering.is_some()));
         debug!(session = %self.id, patches = commit.patches.len(), effects = effects.len(), "committed");
         push::follow(&self.daemon, &self.id, self.session.state(), &commit.patches);
         self.daemon.watchers.send_patches(&self.id, self.following.thin_out(commit.patches));

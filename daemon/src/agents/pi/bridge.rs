@@ -9,7 +9,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::json;
 
-use super::wire::OfferedModel;
+use super::{context::Traits, wire::OfferedModel};
 use crate::{
     agents::{
         event::{Login, LoginKind},
@@ -18,7 +18,12 @@ use crate::{
     process::Environment,
 };
 
-const SOURCE: &str = include_str!("bridge.js");
+/// The first is the one that pi is given.
+const SOURCES: &[(&str, &str)] = &[
+    ("bridge.js", include_str!("extension/bridge.js")),
+    ("standing.js", include_str!("extension/standing.js")),
+    ("steering.js", include_str!("extension/steering.js")),
+];
 
 /// Of a status whose text is a [`Standing`].
 pub const STATUS_KEY: &str = "pleat";
@@ -26,6 +31,10 @@ pub const STATUS_KEY: &str = "pleat";
 /// The title of a request to run a tool. Any answer but [`PERMITTED`] is the reason why not.
 pub const PERMIT: &str = "pleat:permit";
 pub const PERMITTED: &str = "allow";
+
+/// The title of a request for edits, and the key of a status that says that they came too late.
+pub const CONTEXT: &str = "pleat:context";
+pub const LATE: &str = "pleat:late";
 
 /// The command that carries on in a copy of the conversation, which ends at the entry given.
 pub const BRANCH: &str = "pleat-branch";
@@ -49,6 +58,7 @@ pub struct Standing {
     pub model: Option<OfferedModel>,
     pub effort: Option<String>,
     pub payer: Option<Payer>,
+    pub traits: Option<Traits>,
 }
 
 #[derive(Default, Deserialize)]
@@ -79,15 +89,22 @@ impl Payer {
     }
 }
 
-/// Replaces the file in one step, since another pi may be loading it.
+/// Returns the file that pi must load.
 pub fn install(own_files: &Path) -> io::Result<PathBuf> {
-    let path = own_files.join("pi-bridge.js");
-    if !fs::read(&path).is_ok_and(|found| found == SOURCE.as_bytes()) {
-        let mut file = tempfile::NamedTempFile::new_in(own_files)?;
-        file.write_all(SOURCE.as_bytes())?;
-        file.persist(&path)?;
+    let folder = own_files.join("pi-bridge");
+    SOURCES.iter().try_for_each(|(name, source)| write(&folder, name, source))?;
+    Ok(folder.join(SOURCES[0].0))
+}
+
+/// Replaces the file in one step, since another pi may be loading it.
+fn write(folder: &Path, name: &str, content: &str) -> io::Result<()> {
+    if !fs::read(folder.join(name)).is_ok_and(|found| found == content.as_bytes()) {
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(content.as_bytes())?;
+        file.persist(folder.join(name))?;
     }
-    Ok(path)
+    Ok(())
 }
 
 /// The server becomes a provider of its own, so pi has no vendor's key to send to it.

@@ -3,6 +3,7 @@
 //! Invariant: no command is sent that rewrites the user's `settings.json`, as `set_auto_retry` and its like do.
 
 mod bridge;
+mod context;
 mod dialogs;
 mod failures;
 mod launch;
@@ -18,12 +19,14 @@ mod wire;
 use std::collections::{HashMap, VecDeque};
 
 use pleat_protocol::{
+    context::Plan,
     document::{Level, Setting},
     id::EntryId,
     menu::Abilities,
 };
 
 use self::{
+    context::Hook,
     dialogs::Dialogs,
     messages::Messages,
     permissions::Permissions,
@@ -34,7 +37,7 @@ use self::{
 };
 use super::{
     Profile, Program, SignIn,
-    adapter::{Adapter, Output},
+    adapter::{Adapter, Departure, Output},
     event::{Event, Instruction},
     json,
 };
@@ -62,7 +65,7 @@ pub const PROFILE: Profile = Profile {
     }),
     start: launch::start,
     records: Some(records::RECORDS),
-    route: None,
+    route: Some(context::ROUTE),
 };
 
 #[derive(Default)]
@@ -74,6 +77,7 @@ struct Pi {
     dialogs: Dialogs,
     messages: Messages,
     turn: Turn,
+    hook: Hook,
     /// pi runs commands side by side, so a prompt would overtake the change of model before it.
     held: VecDeque<(Sent, Command)>,
     /// Our commands that await an answer, by id.
@@ -173,6 +177,18 @@ impl Adapter for Pi {
             Instruction::StopTask { .. } => {}
         }
     }
+
+    fn handle_steering(&mut self, is_on: bool) {
+        self.hook.set_steering(is_on);
+    }
+
+    fn poll_departure(&mut self) -> Option<Departure> {
+        self.hook.poll_departure()
+    }
+
+    fn handle_plan(&mut self, plan: Plan, out: &mut Output) {
+        self.hook.handle_plan(plan, out);
+    }
 }
 
 impl Pi {
@@ -183,6 +199,11 @@ impl Pi {
                 (Some(standing), None) => self.settings.handle_standing(standing, out),
                 (None, _) => out.unreadable(PROFILE.name),
             }
+        } else if request.status_key.as_deref() == Some(bridge::LATE) {
+            let text = "Steering took over 5 seconds, so pi went on with the folds of its previous request.";
+            out.notice(Some("late"), Level::Warning, text);
+        } else if request.method == "input" && request.title.as_deref() == Some(bridge::CONTEXT) {
+            self.hook.handle_request(request, out);
         } else if request.method == "input" && request.title.as_deref() == Some(bridge::PERMIT) {
             self.permissions.handle_request(request, out);
         } else {

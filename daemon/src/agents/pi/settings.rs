@@ -101,7 +101,8 @@ impl Settings {
     }
 
     pub fn handle_standing(&mut self, standing: Standing, out: &mut Output) {
-        let Standing { version, conversation, bookmark, model, effort, payer } = standing;
+        let Standing { version, conversation, bookmark, model, effort, payer, traits } = standing;
+        out.events.extend(traits.map(|traits| Event::Rules(traits.rules())));
         out.events.extend(version.map(|version| Event::Version { version }));
         let login = payer.map(|payer| payer.login());
         // A session that has picked a model waits to hear who pays for it.

@@ -2,6 +2,7 @@
 
 mod awaited_file;
 mod drawing;
+mod steering;
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,11 +11,15 @@ use pleat_protocol::{
     document::{Chosen, Setting},
     id::SessionId,
 };
-use tokio::{io::AsyncWriteExt, process::ChildStdin, sync::mpsc};
+use tokio::{
+    io::AsyncWriteExt,
+    process::ChildStdin,
+    sync::{mpsc, watch},
+};
 use tokio_util::{codec::FramedRead, sync::CancellationToken};
 use tracing::info;
 
-use self::{awaited_file::AwaitedFile, drawing::OwnCalls};
+use self::{awaited_file::AwaitedFile, drawing::OwnCalls, steering::Steering};
 use super::{
     Profile,
     adapter::{Output, translate},
@@ -66,6 +71,7 @@ pub enum Report {
 pub struct Running {
     pub reports: mpsc::Receiver<Report>,
     instructions: mpsc::Sender<Instruction>,
+    is_steered: watch::Sender<bool>,
     terminate: CancellationToken,
 }
 
@@ -74,12 +80,19 @@ impl Running {
         let (report, reports) = mpsc::channel(MAX_WAITING_REPORTS);
         let (instructions, instructed) = mpsc::channel(MAX_WAITING_INSTRUCTIONS);
         let terminate = CancellationToken::new();
-        let mut runner = Runner { report, instructed, terminate: terminate.clone(), alive: Arc::default() };
+        let is_steered = watch::Sender::new(order.is_steered);
+        let steering = Steering::new(&daemon, &order.session, is_steered.subscribe());
+        let mut runner =
+            Runner { report, instructed, steering, terminate: terminate.clone(), alive: Arc::default() };
         daemon.tasks.clone().spawn(async move {
             let (Ok(exit) | Err(exit)) = runner.run(&daemon, order).await;
             runner.report.send(Report::Exited(exit)).await.ok();
         });
-        Self { reports, instructions, terminate }
+        Self { reports, instructions, is_steered, terminate }
+    }
+
+    pub fn set_steering(&self, is_on: bool) {
+        self.is_steered.send_if_modified(|was_on| std::mem::replace(was_on, is_on) != is_on);
     }
 
     pub fn instruct(&self, instruction: Instruction) {
@@ -103,6 +116,7 @@ impl Drop for Running {
 struct Runner {
     report: mpsc::Sender<Report>,
     instructed: mpsc::Receiver<Instruction>,
+    steering: Steering,
     /// Lets what it reported be known as current.
     alive: Arc<()>,
     terminate: CancellationToken,
@@ -207,8 +221,10 @@ impl Runner {
             awaited_file.serve(adapter.as_mut(), &mut output).await;
             own_calls.sift(adapter.as_mut(), &mut output);
             self.pass_on(std::mem::take(&mut output), &write, daemon, profile, &wanted).await;
+            self.steering.serve(adapter.as_mut());
             tokio::select! {
                 biased;
+                Some(news) = self.steering.next() => news.tell(adapter.as_mut(), &mut output),
                 Some(instruction) = self.instructed.recv() => adapter.handle_instruction(instruction, &mut output),
                 Some(Ok(line)) = lines.next() => translate(line, adapter.as_mut(), &mut output),
                 code = keeper.wait() => break code,

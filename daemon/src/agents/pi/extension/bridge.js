@@ -1,7 +1,8 @@
 // Pleat's extension for pi. It is loaded for one process, and speaks to the daemon through pi's own UI requests.
 // It decides nothing: `bridge.rs` holds the other end of each message.
 
-import { VERSION } from "@earendil-works/pi-coding-agent";
+import { standing, whenStandingChanges } from "./standing.js";
+import { steer } from "./steering.js";
 
 /** @import { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent" */
 
@@ -21,14 +22,12 @@ export default function bridge(pi) {
   }
 
   pi.on("session_start", report);
-  pi.on("session_compact", report);
-  pi.on("session_tree", report);
-  pi.on("model_select", report);
-  pi.on("thinking_level_select", report);
-  pi.on("turn_end", report);
-  pi.on("agent_settled", report);
-  // The prompt is on record by now, so a crash during the reply cannot lose the conversation.
-  pi.on("before_provider_request", report);
+  whenStandingChanges(pi, report);
+  steer(pi, {
+    isThere: () => true,
+    ask: (question, signal, { ui }) => ui.input("pleat:context", question, { signal }),
+    sayLate: ({ ui }) => ui.setStatus("pleat:late", ""),
+  });
 
   // Only a plain yes lets a call through. pi also blocks it if this throws.
   pi.on("tool_call", async ({ toolCallId: id, toolName: name, input }, { ui, signal }) => {
@@ -40,28 +39,6 @@ export default function bridge(pi) {
   pi.registerCommand("pleat-branch", {
     handler: async (entry, context) => void (await context.fork(entry, { position: "at" })),
   });
-}
-
-/** @param {ExtensionContext} context */
-function standing({ sessionManager: session, model, modelRegistry: registry, thinkingLevel }) {
-  const isSaved = session.getEntries().some((entry) => entry.type === "message" && entry.message.role === "user");
-  const isUsable = model && registry.hasConfiguredAuth(model);
-  return {
-    version: VERSION,
-    conversation: isSaved ? session.getSessionId() : null,
-    bookmark: isSaved ? session.getLeafId() : null,
-    model: isUsable ? { provider: model.provider, id: model.id, contextWindow: model.contextWindow } : null,
-    effort: model?.reasoning ? thinkingLevel : null,
-    // Where the credential comes from, and never the credential.
-    payer: isUsable
-      ? {
-          ...registry.getProviderAuthStatus(model.provider),
-          name: registry.getProviderDisplayName(model.provider),
-          isAccount: registry.isUsingOAuth(model),
-          sellsPlans: registry.getProvider(model.provider)?.auth.oauth?.isSubscription === true,
-        }
-      : null,
-  };
 }
 
 /**
