@@ -10,6 +10,7 @@ use pleat_protocol::{
 use super::{
     event::{Event, Instruction, Resume},
     local_models::LocalModel,
+    route::Rewriting,
 };
 use crate::{
     components::desk::ServerCommand,
@@ -27,6 +28,17 @@ pub trait Adapter: Send {
     /// Takes one line of the agent's standard output, without its line feed.
     fn handle_line(&mut self, line: &str, out: &mut Output);
     fn handle_instruction(&mut self, instruction: Instruction, out: &mut Output);
+
+    /// For an agent whose [`Window`](super::route::Window) has a rewriter.
+    fn rewriting(&self) -> Rewriting {
+        Rewriting::NotNow
+    }
+    /// Has the agent ask for a rewrite at its door, before it takes any later prompt.
+    fn begin_rewrite(&mut self, _out: &mut Output) {}
+    /// How that has ended. A failure is told in sentences.
+    fn poll_rewritten(&mut self) -> Option<Result<(), String>> {
+        None
+    }
 
     /// What a call's name begins with if the tool is one of [`Start::tools`], and only then.
     fn own_tool_prefix(&self) -> Option<&'static str> {
@@ -71,7 +83,7 @@ pub struct Start<'a> {
     pub own_files: &'a Path,
     /// The MCP server that the agent must be given, with its tools in view from the first request.
     pub tools: Option<&'a ServerCommand>,
-    /// Present if steering is on, and the agent's route needs one.
+    /// Present if the agent's route needs one, and steering is on or has yet to be undone.
     pub door: Option<&'a Door>,
 }
 

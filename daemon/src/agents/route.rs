@@ -1,8 +1,12 @@
 //! What an agent's module must say about its context: where that can be seen, and how it is steered.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
-use pleat_protocol::context::{Rules, history::History};
+use pleat_protocol::context::{
+    Plan, Rules,
+    history::{History, Message},
+};
+use serde::Deserialize;
 
 use super::event::LoginKind;
 
@@ -38,4 +42,43 @@ pub trait Window: Send + Sync {
     /// As it stood at the bookmark, if there is one. It is asked again after every few lines, so a message that has not
     /// changed should be shared, and not made anew.
     fn history(&mut self, bookmark: Option<&str>) -> History;
+
+    /// Present if steering rewrites the agent's own conversation, and not each request.
+    fn rewriter(&self) -> Option<&dyn Rewriter> {
+        None
+    }
+}
+
+/// Each plan is for the window's latest history, which has the originals.
+pub trait Rewriter {
+    /// Whether the conversation, as its record has it, is not what the plan makes of the originals.
+    fn differs(&self, plan: &Plan) -> bool;
+    /// What is to replace the entries that the agent holds. Absent if they are as planned.
+    fn rewrite(&self, plan: &Plan, held: &[Held]) -> Result<Option<Vec<Piece>>, Mismatch>;
+}
+
+/// An entry of the conversation in an agent's process.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Held {
+    pub id: String,
+    pub is_reasoning: bool,
+}
+
+pub enum Piece {
+    /// With its index among those held.
+    Kept(usize),
+    Made(Arc<Message>),
+}
+
+/// What the agent holds is not what its record has, or not yet.
+#[derive(Debug)]
+pub struct Mismatch;
+
+/// Whether an agent could rewrite its conversation now.
+pub enum Rewriting {
+    NotNow,
+    /// With what to tell the user if it stays so.
+    Unready(&'static str),
+    Possible,
 }

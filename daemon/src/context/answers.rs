@@ -103,7 +103,13 @@ pub async fn answer(
         (Query::Report, _) => Answer::Report(Box::new(handle.current().await?.report())),
         (Query::Order(deed), Asker::CommandLine) => {
             let person = Person { name: "The command line".into(), saw: None };
-            Answer::Steered(handle.current().await?.carry_out(&handle, &person, deed).await?)
+            let is_dial = matches!(deed, Deed::Budget(_) | Deed::Tail(_));
+            let clamps = handle.current().await?.carry_out(&handle, &person, deed).await?;
+            let is_refused = |clamp: &Option<Clamp>| clamp.is_some_and(|clamp| clamp != Clamp::Noop);
+            if !is_dial && (clamps.is_empty() || !clamps.iter().all(is_refused)) {
+                handle.await_rewrite().await?;
+            }
+            Answer::Steered(clamps)
         }
         (Query::Order(_), Asker::Device(_))
         | (Query::Lease { .. } | Query::Steer { .. }, Asker::CommandLine) => {

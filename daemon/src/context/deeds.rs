@@ -68,7 +68,9 @@ impl Context {
             Deed::Budget(tokens) => self.turn_dial(person, Change::Budget(tokens))?,
             Deed::Tail(tokens) => self.turn_dial(person, Change::Tail(tokens))?,
         }
-        self.commit_or_undo(handle, before).await.map(|()| clamps)
+        self.commit_or_undo(handle, before).await?;
+        self.wake_agent(handle).await;
+        Ok(clamps)
     }
 
     fn apply(&mut self, person: &Person, base: Option<u64>, ops: Vec<Op>) -> Vec<Option<Clamp>> {

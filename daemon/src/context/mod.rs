@@ -8,6 +8,7 @@ mod deeds;
 pub mod door;
 mod links;
 mod picture;
+mod rewriting;
 mod source;
 mod state;
 pub mod tools;
@@ -59,6 +60,8 @@ struct Traces {
     is_warned: bool,
     /// What steering added to the latest request.
     delay: Option<Duration>,
+    /// Why the agent's conversation could not be rewritten since the latest deed.
+    failed_rewrite: Option<String>,
 }
 
 /// Keeps a session's context in memory, from when it is first needed.

@@ -20,7 +20,7 @@ use crate::{
         Profile,
         event::{LoginKind, Resume},
         records::{Shelf, Watching},
-        route::{Facts, Route},
+        route::{Facts, Rewriter, Route},
     },
     process::Environment,
 };
@@ -41,6 +41,8 @@ pub struct Source {
     /// Each with what stands for it.
     secrets: Vec<(String, String)>,
     record: Option<Record>,
+    /// Whether the engine has refused what the record has.
+    is_ahead: bool,
     /// The `seq` at which the demo's transcript was read.
     read_at: Option<Seq>,
 }
@@ -69,6 +71,7 @@ impl Source {
             secrets: environment.secrets().collect(),
             environment,
             record: None,
+            is_ahead: false,
             read_at: None,
         })
     }
@@ -85,6 +88,11 @@ impl Source {
             return Some("This conversation is a terminal's. Choose Continue in Pleat to steer it.".into());
         }
         (route.refusal)(&Facts { login: self.login, version: self.state.agent_version.as_deref() })
+    }
+
+    /// Absent unless the engine has all that the record has, since a plan counts its messages.
+    pub fn rewriter(&self) -> Option<&dyn Rewriter> {
+        self.record.as_ref().filter(|_| self.position.is_some() && !self.is_ahead)?.watching.rewriter()
     }
 
     /// An agent may print its key. That is kept out of the map and the store, as it is out of the transcript.
@@ -158,6 +166,7 @@ impl Context {
         if let Some(recorded) = self.source.read(handle).await? {
             self.take_record(recorded);
         }
+        self.note_rewrite();
         if let Err(failure) = self.commit(handle, false).await {
             error!(session = %handle.session, %failure, "cannot store the context");
         }
@@ -195,7 +204,9 @@ impl Context {
                 None => self.extras.requested = 0,
             }
         }
-        if let Err(failure) = self.sync(recorded) {
+        let synced = self.sync(recorded);
+        self.source.is_ahead = synced.is_err();
+        if let Err(failure) = synced {
             self.source.remark = Some(failure.message);
         }
         // The demo has no model, so each reply stands for a request.

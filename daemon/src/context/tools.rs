@@ -33,7 +33,10 @@ pub fn definitions() -> Vec<Tool> {
         whenever you need what such a line stands for, rather than guessing or running the tool again.";
     let unfold = "Puts content folded to {#abc123 FOLDED} back in its place, from the next request on. That makes the \
         whole conversation cost more, so prefer recall.";
-    vec![Tool::new(RECALL, recall, schema.clone()), Tool::new(UNFOLD, unfold, schema)]
+    let mut recall = Tool::new(RECALL, recall, schema.clone());
+    // Claude Code would otherwise pass on only the start of a long original. This is the most that it allows.
+    recall.meta = serde_json::from_value(json!({"anthropic/maxResultSizeChars": 500_000})).ok();
+    vec![recall, Tool::new(UNFOLD, unfold, schema)]
 }
 
 pub async fn call(handle: &Handle, tool: &str, arguments: &str) -> Verdict {

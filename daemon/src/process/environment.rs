@@ -71,6 +71,19 @@ impl Environment {
         Self(others.chain(value.map(|value| (name.into(), value.into()))).collect())
     }
 
+    /// So that no proxy is sent what is meant for this computer.
+    pub fn reaching_loopback_directly(&self) -> Self {
+        let names = ["NO_PROXY", "no_proxy"];
+        let listed = |name| self.get(name).and_then(OsStr::to_str).filter(|hosts| !hosts.is_empty());
+        names.into_iter().fold(self.clone(), |environment, name| {
+            match listed(name).or_else(|| names.into_iter().find_map(listed)) {
+                Some("*") => environment,
+                Some(hosts) => environment.with(name, Some(&format!("{hosts},127.0.0.1"))),
+                None => environment.with(name, Some("127.0.0.1")),
+            }
+        })
+    }
+
     pub fn get(&self, wanted: &str) -> Option<&OsStr> {
         self.variables().find(|(name, _)| *name == wanted).map(|(_, value)| value)
     }

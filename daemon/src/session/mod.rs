@@ -75,6 +75,8 @@ pub struct Session {
     /// Whether the running agent cannot reach the model that was chosen since, or is steered and should not be. It
     /// gives way before the next prompt.
     is_outdated: bool,
+    /// Whether its context needs an agent once the one that is exiting has gone.
+    is_agent_wanted: bool,
     /// The running agent was given another model, so it may name another payer without a question.
     has_picked_payer: bool,
     /// Whether a rewind has cut off the agent that is exiting, so that its last words no longer belong here.
@@ -140,6 +142,7 @@ pub struct Memory {
     is_named: bool,
     /// The one that Pleat made for it, or for the session that it was forked from.
     pub worktree: Option<Worktree>,
+    pub was_steered: bool,
 }
 
 /// A session as the store gives it back. Its document holds only the entries that have not ended.
@@ -267,6 +270,7 @@ impl Session {
             places: Vec::new(),
             chosen_while_starting: Vec::new(),
             is_outdated: false,
+            is_agent_wanted: false,
             has_picked_payer: false,
             is_cut_off: false,
             followed: Followed::new(stored.followed_turns),

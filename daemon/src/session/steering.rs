@@ -16,6 +16,8 @@ pub enum Signal {
         needs_relaunch: bool,
     },
     Warn(String),
+    /// The agent has to run, with no prompt, for its conversation to be rewritten.
+    Wake,
 }
 
 impl Memory {
@@ -30,9 +32,17 @@ impl Memory {
 }
 
 impl Session {
+    pub fn was_steered(&self) -> bool {
+        self.memory.was_steered
+    }
+
     pub fn handle_signal(&mut self, now: Millis, signal: Signal) -> Result<(), Failure> {
         match signal {
             Signal::Warn(text) => self.tell_user(now, Level::Warning, text),
+            Signal::Wake => {
+                self.is_agent_wanted = matches!(self.agent, Agent::Absent | Agent::Exiting);
+                self.advance(now);
+            }
             Signal::Steer { route: Some(_), needs_relaunch: true } if self.is_busy() => {
                 return Err(FailureCode::Stale.because(
                     "Turning steering on starts the agent anew. Stop its work, or wait for that to end, and try again.",
@@ -40,6 +50,7 @@ impl Session {
             }
             Signal::Steer { route, needs_relaunch } => {
                 self.ledger.set(Field::Steering { route: route.map(Into::into) });
+                self.memory.was_steered |= route.is_some();
                 if needs_relaunch {
                     self.is_outdated |= self.agent != Agent::Absent;
                     self.give_way();

@@ -119,7 +119,8 @@ impl Session {
         if self.work.is_none() {
             self.begin_next_queued(now);
         }
-        if !self.awaits_an_agent() || self.awaits_consent() {
+        let is_woken = self.agent == Agent::Absent && std::mem::take(&mut self.is_agent_wanted);
+        if !(self.awaits_an_agent() || is_woken && self.memory.away.is_none()) || self.awaits_consent() {
             return;
         }
         match (self.agent, self.prompt_that_is(Delivery::Waiting)) {

@@ -32,6 +32,7 @@ use crate::{
     agents::event::{Key, Text},
     attachments,
     components::{Drawing, desk::Verdict, operations},
+    context,
     daemon::Daemon,
     lock,
     session::{Deed, Session, Signal, Supplied, decide},
@@ -70,6 +71,11 @@ pub async fn command(
     let files = attachments::prepare(uploads).await?;
     if matches!(action, Action::TakeOver { .. }) {
         catch_up(daemon, &session).await?;
+    }
+    if let (Action::HandOver, id) = (&action, session.clone())
+        && daemon.store.call(move |store| store.load(&id)).await?.memory.was_steered
+    {
+        context::Handle::new(daemon, &session).check_hand_over().await?;
     }
     let undone = match (&action, session.clone()) {
         (&Action::Rewind { entry, .. }, session) => {

@@ -376,6 +376,7 @@ impl Task {
                     chosen: state.chosen.clone(),
                     environment,
                     is_steered: state.steering.is_some(),
+                    was_steered: self.session.was_steered(),
                 };
                 self.agent = Some(Running::start(self.daemon.clone(), order));
             }

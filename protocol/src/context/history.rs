@@ -108,6 +108,8 @@ pub enum Obstacle {
     Opaque,
     /// The agent put it there for the model to follow.
     Instructions,
+    /// The agent has attached something to it that would be lost, such as a file that was mentioned.
+    Attached,
 }
 
 impl Kind {

@@ -157,6 +157,9 @@ impl Clamp {
             Self::Irreversible(Obstacle::Instructions) => {
                 "These are the agent's own instructions to the model."
             }
+            Self::Irreversible(Obstacle::Attached) => {
+                "The agent has attached something to it, such as a file or a prompt sent in mid-turn, which would be lost."
+            }
             Self::HumanOverride => "It is kept open. Let go of it first.",
             Self::Protected => {
                 "It is in the protected tail, the newest stretch, which is sent whole. Shorten the tail to fold it."

@@ -3,6 +3,7 @@
 mod asks;
 mod background;
 mod blocks;
+mod context;
 mod failures;
 mod local;
 mod messages;
@@ -26,6 +27,7 @@ use self::{
     asks::Permission,
     background::Background,
     blocks::Blocks,
+    context::Steering,
     prompts::Prompts,
     settings::Settings,
     wire::{AgentRequest, ControlAnswer, FromAgent, OurRequest, OurResponse, System, ToAgent, TurnResult},
@@ -34,6 +36,7 @@ use super::{
     Profile, Program, SignIn,
     adapter::{Adapter, Launch, Output, Start},
     event::{Ending, Event, Instruction, Key, TodoChange, Trouble},
+    route::Rewriting,
 };
 use crate::components::{SERVER_NAME, desk::ServerCommand};
 
@@ -70,7 +73,7 @@ pub const PROFILE: Profile = Profile {
     }),
     start,
     records: Some(records::RECORDS),
-    route: None,
+    route: Some(context::ROUTE),
 };
 
 const FLAGS: &[&str] = &[
@@ -123,7 +126,9 @@ fn start(start: &Start<'_>) -> Result<Launch, Trouble> {
         arguments.extend(local::FLAGS.iter().map(|&flag| flag.to_owned()));
         environment = local::environment(&environment, local);
     }
+    let steering = start.door.map(|door| Steering::start(start, door, &mut arguments, &mut environment));
     let claude = Claude {
+        steering: steering.transpose()?,
         folder: start.folder.to_owned(),
         is_local: start.local_model.is_some(),
         is_branching: branch_at.is_some(),
@@ -138,6 +143,8 @@ struct Claude {
     is_local: bool,
     /// Whether it has yet to find the point that it is to branch off at.
     is_branching: bool,
+    is_ready: bool,
+    steering: Option<Steering>,
     prompts: Prompts,
     blocks: Blocks,
     settings: Settings,
@@ -182,12 +189,17 @@ impl Adapter for Claude {
     }
 
     fn begin(&mut self, out: &mut Output) {
+        let hooks = self.steering.as_ref().map(Steering::hooks);
         // With that flag, Stop ends the turn and leaves background subagents at their work.
-        self.request(Sent::Initialize, OurRequest::Initialize { per_task_stop_affordance: true }, out);
+        self.request(Sent::Initialize, OurRequest::Initialize { per_task_stop_affordance: true, hooks }, out);
     }
 
     fn handle_line(&mut self, line: &str, out: &mut Output) {
-        match FromAgent::parse(line) {
+        let line = FromAgent::parse(line);
+        if self.steering.as_mut().is_some_and(|steering| steering.handle_line(&line, out)) {
+            return;
+        }
+        match line {
             FromAgent::StreamEvent(stream) => self.blocks.handle_stream(stream, out),
             FromAgent::Assistant(message) => self.handle_assistant(message, out),
             FromAgent::User(message) => self.handle_user(message, out),
@@ -256,6 +268,19 @@ impl Adapter for Claude {
                 self.request(Sent::RestoreFiles, OurRequest::RewindFiles { user_message_id: prompt }, out);
             }
         }
+    }
+
+    fn rewriting(&self) -> Rewriting {
+        let steering = self.steering.as_ref().filter(|_| self.is_ready && self.prompts.is_between_turns());
+        steering.map_or(Rewriting::NotNow, Steering::state)
+    }
+
+    fn begin_rewrite(&mut self, out: &mut Output) {
+        self.steering.iter_mut().for_each(|steering| steering.begin_rewrite(out));
+    }
+
+    fn poll_rewritten(&mut self) -> Option<Result<(), String>> {
+        self.steering.as_mut()?.outcome.take()
     }
 }
 
@@ -398,6 +423,7 @@ impl Claude {
                     return out.emit(Event::TurnEnded(Ending::Failed(failures::signed_out(None))));
                 }
                 self.request(Sent::Settings { after_command: false }, OurRequest::GetSettings, out);
+                self.is_ready = true;
                 // Prompts work even if it has refused.
                 out.emit(Event::Ready);
             }

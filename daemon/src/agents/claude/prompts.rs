@@ -60,6 +60,10 @@ impl Prompts {
         self.waiting.is_empty()
     }
 
+    pub fn is_between_turns(&self) -> bool {
+        !self.is_running && self.waiting.is_empty()
+    }
+
     fn take(&mut self, uuid: &str) -> Option<(String, EntryId)> {
         Some(self.waiting.remove(self.waiting.iter().position(|(ours, _)| ours == uuid)?))
     }

@@ -168,6 +168,8 @@ pub enum Block {
     Image {
         source: ImageSource,
     },
+    Document,
+    RedactedThinking,
     #[serde(other)]
     Other,
 }
@@ -311,8 +313,18 @@ pub struct TurnResult {
 #[serde(tag = "subtype", rename_all = "snake_case")]
 pub enum AgentRequest {
     CanUseTool(Box<CanUseTool>),
+    HookCallback {
+        callback_id: String,
+        input: HookInput,
+    },
     #[serde(other)]
     Other,
+}
+
+#[derive(Deserialize)]
+pub struct HookInput {
+    /// What follows `/compact`.
+    pub custom_instructions: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -431,6 +443,8 @@ pub enum OurRequest {
     #[serde(rename_all = "camelCase")]
     Initialize {
         per_task_stop_affordance: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        hooks: Option<Hooks>,
     },
     Interrupt {
         cancel_queued: bool,
@@ -463,8 +477,37 @@ pub enum OurRequest {
 #[derive(Serialize)]
 #[serde(tag = "subtype", rename_all = "snake_case")]
 pub enum OurResponse<'a> {
-    Success { request_id: &'a str, response: Decision },
-    Error { request_id: &'a str, error: &'static str },
+    Success {
+        request_id: &'a str,
+        response: Decision,
+    },
+    #[serde(rename = "success")]
+    Hook {
+        request_id: &'a str,
+        response: Decided,
+    },
+    Error {
+        request_id: &'a str,
+        error: &'static str,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Hooks {
+    pub pre_compact: [HookMatcher; 1],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HookMatcher {
+    pub hook_callback_ids: [&'static str; 1],
+}
+
+#[derive(Serialize)]
+pub struct Decided {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision: Option<&'static str>,
 }
 
 #[derive(Serialize)]

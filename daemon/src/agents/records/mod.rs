@@ -3,7 +3,7 @@
 //! Invariant: their files are only ever read, a line at a time. Nearly all of this blocks.
 
 mod catalogue;
-mod file;
+pub(super) mod file;
 mod follower;
 pub(super) mod format;
 mod holders;

@@ -5,7 +5,7 @@ use std::{io, path::PathBuf};
 use pleat_protocol::context::history::History;
 
 use super::file::{Line, RecordFile, Stamp};
-use crate::agents::route::{NewWindow, Window};
+use crate::agents::route::{NewWindow, Rewriter, Window};
 
 /// A window holds what it reads in memory. Months of work in one conversation come to a fifth of this.
 const MAX_RECORD_LEN: u64 = 512 << 20;
@@ -24,6 +24,10 @@ pub struct Watching {
 impl Watching {
     pub fn new(path: PathBuf, make: NewWindow) -> Self {
         Self { window: make(&path), path, make, at: 0, seam: Vec::new(), seen: None }
+    }
+
+    pub fn rewriter(&self) -> Option<&dyn Rewriter> {
+        self.window.rewriter()
     }
 
     /// Absent if it is as it was the last time. This blocks.

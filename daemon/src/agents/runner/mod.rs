@@ -2,6 +2,7 @@
 
 mod awaited_file;
 mod drawing;
+mod rewrites;
 mod steering;
 
 use std::{sync::Arc, time::Duration};
@@ -19,7 +20,7 @@ use tokio::{
 use tokio_util::{codec::FramedRead, sync::CancellationToken};
 use tracing::info;
 
-use self::{awaited_file::AwaitedFile, drawing::OwnCalls, steering::Steering};
+use self::{awaited_file::AwaitedFile, drawing::OwnCalls, rewrites::Rewrites, steering::Steering};
 use super::{
     Profile,
     adapter::{Output, translate},
@@ -59,6 +60,8 @@ pub struct Order {
     pub chosen: Chosen,
     pub environment: Environment,
     pub is_steered: bool,
+    /// If so, its conversation may have been rewritten, and a rewind can bring that back.
+    pub was_steered: bool,
 }
 
 pub enum Report {
@@ -181,7 +184,11 @@ impl Runner {
         let offer = Offer { draws: daemon.config().components, recalls };
         let issue = || Ticket::issue(daemon, order.session.clone(), workspace, offer);
         let mut own_calls = OwnCalls::new((offer.draws || offer.recalls).then(issue));
-        let needs_door = order.is_steered && profile.route.as_ref().is_some_and(|route| route.needs_door);
+        let needs_undoing = async || Handle::new(daemon, &order.session).needs_rewrite().await;
+        let needs_door = profile.route.as_ref().is_some_and(|route| route.needs_door)
+            && (order.is_steered
+                || order.was_steered
+                    && self.terminate.run_until_cancelled(needs_undoing()).await == Some(true));
         let door = OptionFuture::from(needs_door.then(|| Door::open(Handle::new(daemon, &order.session))));
         let no_port =
             |error| cannot_start(format!("Steering cannot listen on loopback: {error}. Turn it off."));
@@ -216,16 +223,28 @@ impl Runner {
         let feeding = tokio::spawn(self.terminate.clone().run_until_cancelled_owned(feed(stdin, unwritten)));
         let mut lines = FramedRead::new(stdout, Lines::default());
         let mut awaited_file = AwaitedFile::default();
+        let mut rewrites = wanted.door.as_ref().map(|door| Rewrites::new(door.context.clone()));
         adapter.begin(&mut output);
         let code = loop {
             awaited_file.serve(adapter.as_mut(), &mut output).await;
             own_calls.sift(adapter.as_mut(), &mut output);
             self.pass_on(std::mem::take(&mut output), &write, daemon, profile, &wanted).await;
+            if let Some(rewrites) = &mut rewrites {
+                // The context may be waiting for the session, which may be waiting for this agent to end.
+                self.terminate.run_until_cancelled(rewrites.serve(adapter.as_mut(), &mut output)).await;
+                self.pass_on(std::mem::take(&mut output), &write, daemon, profile, &wanted).await;
+            }
             self.steering.serve(adapter.as_mut());
             tokio::select! {
                 biased;
                 Some(news) = self.steering.next() => news.tell(adapter.as_mut(), &mut output),
-                Some(instruction) = self.instructed.recv() => adapter.handle_instruction(instruction, &mut output),
+                Some(instruction) = self.instructed.recv() => {
+                    if let (Some(rewrites), Instruction::Prompt { .. }) = (&mut rewrites, &instruction) {
+                        self.terminate.run_until_cancelled(rewrites.begin(adapter.as_mut(), &mut output)).await;
+                    }
+                    adapter.handle_instruction(instruction, &mut output);
+                }
+                Some(()) = OptionFuture::from(rewrites.as_mut().map(Rewrites::changed)) => {}
                 Some(Ok(line)) = lines.next() => translate(line, adapter.as_mut(), &mut output),
                 code = keeper.wait() => break code,
             }

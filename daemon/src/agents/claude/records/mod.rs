@@ -1,7 +1,8 @@
 //! The transcripts under `~/.claude/projects`, which the terminal interface and headless runs both write.
 
+pub mod chain;
 mod index;
-mod row;
+pub mod row;
 
 use std::path::PathBuf;
 
@@ -57,7 +58,7 @@ impl Reader for Replay {
                 out.emit(Event::TurnEnded(Ending::Failed(Trouble { agent_said: Some(text), ..trouble })));
             }
             Said::Compacted => out.notice(None, Level::Info, COMPACTED),
-            Said::Nothing => {}
+            Said::Steered | Said::Nothing => {}
         }
         at
     }

@@ -5,7 +5,10 @@ use serde_json::Value;
 
 use crate::{
     agents::{
-        claude::wire::{Block, Body, Content, Message, ResultMeta},
+        claude::{
+            context::{ANNOUNCEMENT, MARKER},
+            wire::{Block, Body, Content, Message, ResultMeta},
+        },
         event::File,
     },
     attachments::returned_image,
@@ -28,8 +31,18 @@ pub struct Row {
     pub timestamp: Option<String>,
     pub cwd: Option<String>,
     pub is_sidechain: Option<bool>,
-    is_meta: Option<bool>,
-    is_compact_summary: Option<bool>,
+    /// The first row with this content, if a hook has answered a compaction with it.
+    pub copy_of: Option<String>,
+    row_source: Option<String>,
+    prompt_source: Option<String>,
+    plugin_row: Option<PluginRow>,
+    compact_metadata: Option<Compaction>,
+    /// A reply names its request, whose row has that id and names its system prompt and tools.
+    pub request_ref: Option<String>,
+    pub id: Option<String>,
+    pub shape_hash: Option<String>,
+    pub is_meta: Option<bool>,
+    pub is_compact_summary: Option<bool>,
     is_api_error_message: Option<bool>,
     pub message: Option<Body>,
     attachment: Option<Attachment>,
@@ -51,6 +64,25 @@ struct Attachment {
     is_meta: Option<bool>,
 }
 
+#[derive(Deserialize)]
+struct PluginRow {
+    name: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Compaction {
+    preserved_messages: Option<Preserved>,
+}
+
+/// The rows that a compaction keeps, and the one that it puts them after.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Preserved {
+    pub anchor_uuid: Option<String>,
+    pub uuids: Vec<String>,
+}
+
 pub enum Said {
     Prompt(String),
     /// A slash command or a shell command, as the user typed it.
@@ -62,23 +94,46 @@ pub enum Said {
     Stopped,
     Failed(String),
     Compacted,
+    /// The command by which Pleat has the conversation rewritten.
+    Steered,
     Nothing,
 }
 
 impl Row {
     pub fn said(&self) -> Said {
         let has_results = self.blocks().iter().any(|block| matches!(block, Block::ToolResult { .. }));
-        let is_synthetic =
-            self.message.as_ref().is_some_and(|body| body.model.as_deref() == Some("<synthetic>"));
         match (self.r#type.as_str(), self.subtype.as_deref()) {
             ("assistant", _) if self.is_api_error_message == Some(true) => Said::Failed(self.words()),
-            ("assistant", _) if !is_synthetic => Said::Reply,
+            ("assistant", _) if !self.is_synthetic() => Said::Reply,
             ("user", _) if has_results => Said::Results,
             ("system", Some("compact_boundary")) => Said::Compacted,
             _ if self.is_meta == Some(true) || self.is_compact_summary == Some(true) => Said::Nothing,
+            _ if self.is_made_by_hook() => Said::Nothing,
             ("user" | "attachment", _) | ("system", Some("local_command")) => self.typed(),
             _ => Said::Nothing,
         }
+    }
+
+    fn is_synthetic(&self) -> bool {
+        self.message.as_ref().is_some_and(|body| body.model.as_deref() == Some("<synthetic>"))
+    }
+
+    /// A reply that a hook has made looks like one that Claude Code has.
+    pub fn is_made_by_hook(&self) -> bool {
+        self.row_source.as_deref() == Some("hook") && self.prompt_source.is_none()
+            || self.is_synthetic() && self.is_api_error_message != Some(true)
+    }
+
+    pub fn announces_rewrite(&self) -> bool {
+        self.plugin_row.as_ref().is_some_and(|row| row.name.as_deref() == Some(ANNOUNCEMENT))
+    }
+
+    pub fn preserved(&self) -> Preserved {
+        self.compact_metadata.as_ref().and_then(|it| it.preserved_messages.clone()).unwrap_or_default()
+    }
+
+    pub fn attachment_type(&self) -> Option<&str> {
+        self.attachment.as_ref().map(|attachment| attachment.r#type.as_str())
     }
 
     pub fn blocks(&self) -> &[Block] {
@@ -115,7 +170,7 @@ impl Row {
         })
     }
 
-    fn content(&self) -> Option<&Content> {
+    pub fn content(&self) -> Option<&Content> {
         // A prompt that joins a running turn is kept as an attachment.
         let joined = self.attachment.as_ref().filter(|attachment| {
             attachment.r#type == "queued_command"
@@ -143,7 +198,10 @@ impl Row {
             Said::Stopped
         } else if let Some(name) = inside(&words, "command-name").filter(|_| opens_with("command-")) {
             let arguments = inside(&words, "command-args").unwrap_or_default();
-            Said::Command(format!("{name} {arguments}").trim_end().to_owned())
+            match (name, arguments) {
+                ("/compact", MARKER) => Said::Steered,
+                _ => Said::Command(format!("{name} {arguments}").trim_end().to_owned()),
+            }
         } else if let Some(command) = inside(&words, "bash-input").filter(|_| opens_with("bash-input")) {
             Said::Command(format!("!{command}"))
         } else if PRINTED.iter().any(|tag| opens_with(tag)) {

@@ -1,0 +1,165 @@
+//! Steering for an agent that lets nobody edit a request, and has its own conversation rewritten instead.
+//!
+//! Invariant: only the agent's record says what it holds. So a rewrite that failed, or that a rewind has undone, is
+//! simply due again.
+
+use std::time::Duration;
+
+use pleat_protocol::{
+    command::{Failure, FailureCode},
+    context::Change,
+};
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, timeout},
+};
+
+use super::{Handle, state::Context};
+use crate::{
+    agents::route::{Held, Piece},
+    lock,
+    session::Signal,
+    sessions,
+};
+
+/// An agent writes its record within a tenth of a second.
+const RECORD_LIMIT: Duration = Duration::from_secs(3);
+const RECORD_PACE: Duration = Duration::from_millis(20);
+
+/// How long the command line waits for a turn to end, and then for the agent to start and take the change.
+const TURN_LIMIT: Duration = Duration::from_secs(300);
+const REWRITE_LIMIT: Duration = Duration::from_secs(60);
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+
+impl Context {
+    fn needs_rewrite(&self) -> bool {
+        self.source.state.terminal.is_none()
+            && self.source.rewriter().is_some_and(|rewriter| rewriter.differs(&self.engine.plan()))
+    }
+
+    /// What the record shows as rewritten counts as sent.
+    pub(super) fn note_rewrite(&mut self) {
+        if self.engine.is_steering()
+            && self.source.rewriter().is_some()
+            && self.engine.differences().contains(&true)
+            && !self.needs_rewrite()
+        {
+            self.change(Change::Departed);
+        }
+    }
+
+    /// After a deed. An agent that is running finds out by itself.
+    pub(super) async fn wake_agent(&self, handle: &Handle) {
+        lock(&handle.slot.traces).failed_rewrite = None;
+        if self.needs_rewrite() {
+            // Failing that, the next prompt starts it.
+            sessions::signal(&handle.daemon, &handle.session, Signal::Wake).await.ok();
+        }
+    }
+
+    /// Whether the plan would leave this much of the window free.
+    fn would_free(&self, reserve: u64) -> bool {
+        let saved = self.engine.price().map_or(0, |price| price.saved.max(0).unsigned_abs());
+        let counted = self.source.state.usage.context_tokens.unwrap_or(0).saturating_sub(saved);
+        let tokens = counted.max(self.engine.totals().live);
+        saved > 0 && self.engine.window().is_none_or(|window| tokens + reserve.min(window / 3) < window)
+    }
+}
+
+impl Handle {
+    /// Tells of each deed, and of the agent's own unfolds.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.slot.changed.subscribe()
+    }
+
+    /// Whether the agent's conversation is not as the plan would have it.
+    pub async fn needs_rewrite(&self) -> bool {
+        self.or_unchanged(async { Ok(self.current().await?.needs_rewrite()) }).await.unwrap_or(false)
+    }
+
+    /// What is to replace the entries that the agent holds. Absent if they are to stay.
+    ///
+    /// With a `reserve`, the agent is about to compact, and should unless that many tokens can be left free.
+    pub async fn rewrite(&self, held: &[Held], reserve: Option<u64>) -> Result<Option<Vec<Piece>>, Failure> {
+        let deadline = Instant::now() + RECORD_LIMIT;
+        while Instant::now() < deadline {
+            let context = self.current().await?;
+            if reserve.is_some_and(|reserve| !context.engine.is_steering() || !context.would_free(reserve)) {
+                return Ok(None);
+            } else if let Some(Ok(pieces)) =
+                context.source.rewriter().map(|it| it.rewrite(&context.engine.plan(), held))
+            {
+                return Ok(pieces);
+            }
+            drop(context);
+            sleep(RECORD_PACE).await;
+        }
+        Err(FailureCode::Stale
+            .because("The agent's conversation does not match its record, so it was left alone."))
+    }
+
+    /// Gives the record time to show a rewrite, and returns whether another is needed even so.
+    pub async fn needs_another_rewrite(&self) -> bool {
+        let (changes, deadline) = (self.changes(), Instant::now() + RECORD_LIMIT);
+        while self.needs_rewrite().await {
+            if Instant::now() >= deadline || changes.has_changed().unwrap_or(true) {
+                return true;
+            }
+            sleep(RECORD_PACE).await;
+        }
+        false
+    }
+
+    /// For whoever waits for it. `why` is a sentence.
+    pub fn note_failed_rewrite(&self, why: &str) {
+        lock(&self.slot.traces).failed_rewrite = Some(why.into());
+    }
+
+    /// Returns once the next request will carry the plan.
+    pub(super) async fn await_rewrite(&self) -> Result<(), Failure> {
+        let (mut changes, began) = (self.changes(), Instant::now());
+        let (mut deadline, mut was_in_turn) = (began + REWRITE_LIMIT, false);
+        let not_yet =
+            |why: &str| FailureCode::Stale.because(format!("The change is stored, but not applied. {why}"));
+        loop {
+            let context = self.current().await?;
+            let (is_in_turn, failure) =
+                (context.source.state.turn.is_some(), lock(&self.slot.traces).failed_rewrite.clone());
+            if !context.needs_rewrite() {
+                return Ok(());
+            } else if let Some(why) = failure {
+                return Err(not_yet(&why));
+            } else if is_in_turn && began.elapsed() >= TURN_LIMIT {
+                return Err(not_yet(
+                    "The turn has gone on for 5 minutes. It will be applied once that ends.",
+                ));
+            } else if is_in_turn {
+                deadline = Instant::now() + REWRITE_LIMIT;
+            } else if Instant::now() >= deadline {
+                return Err(not_yet("The agent did not take it within a minute. Send a prompt to see why."));
+            } else if was_in_turn {
+                // The turn may have ended with the agent.
+                context.wake_agent(self).await;
+            }
+            was_in_turn = is_in_turn;
+            drop(context);
+            timeout(LOOK_EVERY, changes.changed()).await.ok();
+        }
+    }
+
+    /// A terminal has no way to unfold.
+    pub async fn check_hand_over(&self) -> Result<(), Failure> {
+        let context = self.current().await?;
+        let is_rewritten = context.source.rewriter().is_some_and(|it| it.differs(&Default::default()));
+        if !is_rewritten || context.source.state.terminal.is_some() {
+            return Ok(());
+        } else if context.engine.is_steering() {
+            return Err(FailureCode::Stale.because(
+                "A terminal would get this conversation with its folds, and could not open them. Turn steering off \
+                 first, which puts the originals back.",
+            ));
+        }
+        context.wake_agent(self).await;
+        Err(FailureCode::Stale.because("What was folded has yet to be put back. Try again in a moment."))
+    }
+}
