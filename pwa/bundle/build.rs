@@ -77,6 +77,7 @@ fn main() -> Result<()> {
         read(&parts, "later.js", "text/javascript")?,
         copied("boot.js", "text/javascript")?,
         made("control.css", "text/css", styles(&["style/control"])?),
+        made("context.css", "text/css", styles(&["style/context"])?),
         made("phone.css", "text/css", styles(&["style/phone"])?),
         copied("phone.js", "text/javascript")?,
         read(&workspace.join("pwa/worker"), "worker.js", "text/javascript")?,

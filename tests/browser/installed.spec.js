@@ -136,7 +136,7 @@ test.describe("on a phone", { tag: "@loopback" }, () => {
     await expect(app.button("Allow")).toBeEnabled();
     const expectWithin = async (top, bottom) => {
       for (const part of [
-        app.button("Settings"),
+        app.button("Context map"),
         app.button("Allow"),
         app.button("Deny"),
         app.prompt,

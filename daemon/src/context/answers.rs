@@ -84,6 +84,10 @@ pub async fn answer(
                 picture::index(engine, at).and_then(|at| links::entry_near(engine.blocks(), &entries, at)),
             )
         }
+        (Query::Place(id), _) => {
+            let engine = &handle.drawn().await?.engine;
+            Answer::Block(engine.index_of(&id).map(|at| picture::place(engine, at)))
+        }
         (Query::Log, _) => Answer::Log(daemon.store.call(move |store| store.context_log(&session)).await?),
         (Query::Lease { surface, wish }, Asker::Device(device)) => {
             Answer::Controller(controller(daemon, Surface(device, surface), wish).await?)

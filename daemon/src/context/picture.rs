@@ -216,10 +216,11 @@ pub fn card(engine: &Engine, at: u32) -> Option<Card> {
 
 fn standings(engine: &Engine, draft: Option<&Engine>) -> Vec<Standing> {
     let batched = draft.map(|draft| draft.differences_from(engine)).unwrap_or_default();
+    let is_folded = |at: usize| engine.blocks()[at].digest().is_some() || engine.is_in_folded_group(at);
     let standing = |(at, is_unsent): (usize, bool)| match () {
         () if batched.get(at) == Some(&true) => Standing::Batched,
-        () if is_unsent && engine.is_steering() => Standing::Due,
-        () if is_unsent => Standing::Preview,
+        () if !engine.is_steering() && is_folded(at) => Standing::Preview,
+        () if is_unsent => Standing::Due,
         () if engine.blocks()[at].is_fresh() => Standing::Fresh,
         () => Standing::Sent,
     };

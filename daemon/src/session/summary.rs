@@ -34,6 +34,7 @@ pub fn summarise(id: &SessionId, document: &Document, memory: &Memory, updated_a
         last_end: memory.last_end,
         archived: memory.archived,
         worktree: memory.worktree.as_ref().map(|worktree| worktree.branch.clone()),
+        model: state.model.clone(),
     }
 }
 

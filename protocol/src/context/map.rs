@@ -43,6 +43,8 @@ pub enum Query {
         layout: u64,
         at: u32,
     },
+    /// Where the block with this id is now. Answered by [`Answer::Block`].
+    Place(String),
     Log,
     /// Answered by [`Answer::Controller`].
     Lease {

@@ -323,6 +323,7 @@ pub struct Summary {
     pub archived: bool,
     /// The branch of the worktree that Pleat made for it.
     pub worktree: Option<String>,
+    pub model: Option<String>,
 }
 
 /// Enough to answer an ask from a list. Each choice is the id of one of the ask's.

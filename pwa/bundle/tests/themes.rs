@@ -56,6 +56,7 @@ fn backgrounds(token: &str) -> (&'static [&'static str], f64) {
         "line-strong" => (&["page", "surface", "attention-wash"], OUTLINE_CONTRAST),
         "code-text" => (&["code", "code-added", "code-removed", "added-word", "removed-word"], TEXT_CONTRAST),
         _ if token == "code-dim" || token.starts_with("syntax-") => (CODE_SURFACES, TEXT_CONTRAST),
+        _ if token.starts_with("kind-") => (&["page", "surface"], OUTLINE_CONTRAST),
         _ if token.starts_with("ansi-") => (&["code"], TEXT_CONTRAST),
         _ => (&[], 0.0),
     }
@@ -92,7 +93,7 @@ fn every_pair_has_enough_contrast() {
 
 #[test]
 fn only_themes_name_colours() {
-    for (name, sheet) in sheets("style").into_iter().chain(sheets("style/views")) {
+    for (name, sheet) in ["style", "style/views", "style/context"].into_iter().flat_map(sheets) {
         for value in sheet.lines().filter_map(|line| Some(line.strip_suffix(';')?.split_once(": ")?.1)) {
             assert!(!["#", "rgb(", "hsl("].iter().any(|start| value.contains(start)), "{name}.css: {value}");
         }

@@ -5,6 +5,7 @@ pub const ARROW_DOWN: &str = "M12 5v14M6 13l6 6 6-6";
 pub const ARROW_UP: &str = "M12 19V5M6 11l6-6 6 6";
 pub const CLOSE: &str = "M6 6l12 12M18 6 6 18";
 pub const FOLDER: &str = "M3 7a2 2 0 0 1 2-2h4l2 2.5h8a2 2 0 0 1 2 2V17a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2V7Z";
+pub const MAP: &str = "M4 4h6v6H4ZM14 4h6v6h-6ZM4 14h6v6H4ZM14 14h6v6h-6Z";
 pub const MORE: &str = "m6 9 6 6 6-6";
 pub const PHONE: &str = "M7 5a2 2 0 0 1 2-2h6a2 2 0 0 1 2 2v14a2 2 0 0 1-2 2H9a2 2 0 0 1-2-2V5ZM11 17.5h2";
 pub const PLUS: &str = "M12 5v14M5 12h14";

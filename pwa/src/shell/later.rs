@@ -1,8 +1,8 @@
 //! The parts of the app that a first visit does not wait for.
 //!
-//! The build moves all code that only [`Parts`], [`Views`], [`Control`], [`Phone`] or [`Decoder`] leads to into files of
-//! their own. So to take a view out of the first download, list it there and call it from nowhere else. Whatever it
-//! takes to start a session, send a prompt or answer an ask stays out.
+//! The build moves all code that only [`Parts`], [`Views`], [`Control`], [`Phone`], [`ContextMap`] or [`Decoder`] leads to
+//! into files of their own. So to take a view out of the first download, list it there and call it from nowhere else.
+//! Whatever it takes to start a session, send a prompt or answer an ask stays out.
 
 // The attribute that marks the split declares foreign functions.
 #![allow(unsafe_code)]
@@ -33,7 +33,7 @@ use super::{
     new_session,
     phone::{self, Phone},
     picker::{Choose, Picker},
-    session::{self, Views},
+    session::{self, ContextMap, Views},
     settings, shortcuts, terminal_sessions,
     widgets::push_button,
 };
@@ -77,6 +77,11 @@ fn control() -> Result<&'static Control, SplitLoaderError> {
 #[wasm_split(phone, fallible)]
 fn phone() -> Result<&'static Phone, SplitLoaderError> {
     Ok(&phone::PHONE)
+}
+
+#[wasm_split(context, fallible)]
+fn context_map() -> Result<&'static ContextMap, SplitLoaderError> {
+    Ok(&session::CONTEXT_MAP)
 }
 
 /// Finds a QR code in a picture, given as RGBA and its width.
@@ -146,6 +151,17 @@ impl Later<Phone> {
     }
 }
 
+impl Later<ContextMap> {
+    pub fn context_map() -> Self {
+        Self::new(|| {
+            Box::pin(async {
+                let loaded = context_map().await.ok()?;
+                add_styles("context.css").await.map(|()| loaded)
+            })
+        })
+    }
+}
+
 impl Later<Decoder> {
     pub fn decoder() -> Self {
         Self::new(|| Box::pin(async { decoder().await.ok() }))
@@ -182,6 +198,10 @@ impl<P> Later<P> {
     /// Call it on each connection, which also makes up for a load that failed.
     pub fn load_soon(self) {
         Timeout::new(HEAD_START_MILLIS, move || self.load()).forget();
+    }
+
+    pub fn is_loaded(self) -> bool {
+        self.progress.get() == Progress::Loaded
     }
 
     /// Draws at once if the code is here, and otherwise says why not until it is.

@@ -32,7 +32,22 @@ const GROUPS: &[(&str, &[(&str, &str)])] = &[
     ),
     (
         "Session",
-        &[("Stop the turn", "Esc"), ("Model", "Alt M"), ("Effort", "Alt E"), ("Permission mode", "Alt P")],
+        &[
+            ("Stop the turn", "Esc"),
+            ("Model", "Alt M"),
+            ("Effort", "Alt E"),
+            ("Permission mode", "Alt P"),
+            ("Context map", "Alt X"),
+        ],
+    ),
+    (
+        "Context map",
+        &[
+            ("Pick a block", "← ↑ ↓ →"),
+            ("Pick several", "Shift →"),
+            ("Fold or unfold, or group several", "Enter"),
+            ("Cancel, and then close", "Esc"),
+        ],
     ),
     (
         "Everywhere",
@@ -55,6 +70,8 @@ pub struct Cards {
     pub settings: Signal<bool>,
     pub shortcuts: Signal<bool>,
     pub devices: Signal<bool>,
+    /// A wish for the context map, which the session's page clears.
+    pub context: Signal<bool>,
 }
 
 /// Listens for as long as the current scope lives. Call it before drawing a page that has one of the buttons.
@@ -65,6 +82,7 @@ pub fn install(app: &'static App) -> View {
         settings: create_signal(false),
         shortcuts: create_signal(false),
         devices: create_signal(false),
+        context: create_signal(false),
     };
     provide_context(cards);
     // While capturing, since a dialog keeps its keys to itself and the theme can be flipped there too.
@@ -122,7 +140,7 @@ fn is_apple() -> bool {
     window().navigator().user_agent().is_ok_and(|agent| agent.contains("Mac OS"))
 }
 
-fn key_with_alt(event: &KeyboardEvent) -> Option<char> {
+pub fn key_with_alt(event: &KeyboardEvent) -> Option<char> {
     let has_other_modifier = event.ctrl_key() || event.meta_key() || event.shift_key();
     if !event.alt_key() || has_other_modifier || event.repeat() || event.is_composing() {
         return None;

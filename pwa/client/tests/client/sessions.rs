@@ -131,6 +131,7 @@ fn a_summary_or_a_deletion_that_overtakes_the_list_is_not_undone_by_it() {
         last_end: EntryId(0),
         archived: false,
         worktree: None,
+        model: None,
     };
     let mut rig = Rig::connected();
     rig.machine().watch_list();

@@ -222,6 +222,7 @@ impl Palette {
         if self.here.with(Option::is_some) {
             commands.extend([
                 ("Rename, archive, export, end or delete this session", Target::Open(cards.sheet)),
+                ("Show the context map", Target::Open(cards.context)),
                 ("Choose the model", Target::Pick(Setting::Model)),
                 ("Choose the permission mode", Target::Pick(Setting::Mode)),
             ]);

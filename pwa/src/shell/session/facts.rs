@@ -4,7 +4,7 @@ use pleat_output::view::{icon, live_text, redraw, styled, when};
 use pleat_protocol::document::State;
 use sycamore::{prelude::*, web::tags::progress};
 
-use super::{choices, handover, store::Store};
+use super::{choices, context::opening, handover, store::Store};
 use crate::shell::{
     dialog::modal,
     frame, icons,
@@ -31,7 +31,8 @@ pub fn view(store: Store) -> View {
         styled("fact-choices", when(move || !store.is_in_terminal(), move || choices::view(store))),
         styled("fact-folder", live_text(move || store.folder())),
         store.app.views.once_loaded(Box::new(move |views| (views.branch)(store))),
-        redraw(move || (percent.get(), tokens.get()), context),
+        fact("fact fact-steering", |state| state.steering.clone().unwrap_or_default()),
+        redraw(move || (percent.get(), tokens.get()), move |fill| context(store, fill)),
         fact("fact fact-tokens", |state| match (state.usage.input_tokens, state.usage.output_tokens) {
             (0, 0) => String::new(),
             (input, output) => format!("{} in · {} out", words::tokens(input), words::tokens(output)),
@@ -45,7 +46,7 @@ pub fn view(store: Store) -> View {
     parts.into()
 }
 
-fn context((percent, tokens): (Option<u64>, Option<u64>)) -> View {
+fn context(store: Store, (percent, tokens): (Option<u64>, Option<u64>)) -> View {
     let Some(amount) = percent.map(|percent| format!("{percent}%")).or(tokens.map(words::tokens)) else {
         return View::new();
     };
@@ -55,7 +56,9 @@ fn context((percent, tokens): (Option<u64>, Option<u64>)) -> View {
     });
     let class =
         if percent >= Some(NEARLY_FULL_PERCENT) { "fact-context nearly-full" } else { "fact-context" };
-    styled(class, (bar, styled("", (styled("fact-noun", "context "), amount))))
+    opening::button(store, class)
+        .children((bar, styled("", (styled("fact-noun", "context "), amount))))
+        .into()
 }
 
 pub fn card(store: Store) -> View {

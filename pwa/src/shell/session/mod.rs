@@ -6,6 +6,7 @@ mod ask;
 mod choices;
 mod components;
 mod composer;
+mod context;
 mod copy;
 mod facts;
 mod handover;
@@ -38,7 +39,11 @@ use sycamore::{
     web::tags::{div, h1, h2, header, main, nav},
 };
 
-pub use self::{ask::ARMING_MILLIS, composer::send};
+pub use self::{
+    ask::ARMING_MILLIS,
+    composer::send,
+    context::{CONTEXT_MAP, ContextMap},
+};
 use self::{outline::Outline, scroll::Scroll, store::Store};
 use super::{
     app::App,
@@ -61,6 +66,7 @@ pub struct Views {
     workspace: fn(Store) -> View,
     workspace_buttons: fn(Store) -> View,
     branch: fn(Store) -> View,
+    context: fn(Store) -> View,
     jump: fn(Store, Outline, Scroll, EntryId, String) -> View,
 }
 
@@ -82,6 +88,7 @@ pub const VIEWS: Views = Views {
     workspace: workspace::panel,
     workspace_buttons: workspace::buttons,
     branch: workspace::branch,
+    context: context::opening::view,
     jump: jump::view,
 };
 
@@ -129,6 +136,7 @@ fn page(store: Store) -> View {
     let rail = nav().class("rail").children((
         rail_link(Route::List, "All sessions", icon("logo", icons::LOGO)),
         rail_link(Route::New, "New session", icon("", icons::PLUS)),
+        context::opening::rail_button(store),
         shortcuts::search_button(),
         shortcuts::list_button(),
         shortcuts::devices_button("icon-button for-desktops"),
@@ -163,8 +171,9 @@ fn page(store: Store) -> View {
             },
         ),
     ];
-    let dock =
-        app.views.once_loaded(Box::new(move |views| ((views.dock)(store), (views.workspace)(store)).into()));
+    let dock = app.views.once_loaded(Box::new(move |views| {
+        ((views.dock)(store), (views.workspace)(store), (views.context)(store)).into()
+    }));
     let parts = (rail, heading, main().children(body), dock, frame::status_bar(app, facts::view(store)));
     div().class("session").children(parts).into()
 }

@@ -54,6 +54,7 @@ pub enum Panel {
     Files,
     Changes,
     Terminal,
+    Context,
 }
 
 /// A row, and the scope that owns its signals.

@@ -131,14 +131,14 @@ pub fn panel(store: Store) -> View {
             ),
             Some(Panel::Changes) => changes::view(workspace, comments),
             Some(Panel::Terminal) => terminal::panel(store),
-            None => View::new(),
+            Some(Panel::Context) | None => View::new(),
         };
         aside()
             .class("dock workspace")
             .attr("aria-label", "Workspace")
             .children((title, redraw(move || store.panel.get(), body)))
     };
-    when(move || store.panel.get().is_some(), draw)
+    when(move || store.panel.get().is_some_and(|panel| panel != Panel::Context), draw)
 }
 
 /// Only while the page is in view, since the daemon watches the folder for as long as it is asked.
