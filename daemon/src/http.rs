@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::{Client, Response, StatusCode, redirect::Policy};
+use reqwest::{Client, ClientBuilder, Response, StatusCode, redirect::Policy};
 use rustls::crypto::CryptoProvider;
 use url::{Host, Url};
 
@@ -30,6 +30,10 @@ impl From<reqwest::Error> for FetchError {
 
 /// It honours `HTTPS_PROXY` and `NO_PROXY`. It follows no redirect, which could lead off HTTPS or take a key elsewhere.
 pub fn client_for(url: &Url) -> Result<Client, FetchError> {
+    Ok(builder_for(url).build()?)
+}
+
+pub fn builder_for(url: &Url) -> ClientBuilder {
     tls_provider().install_default().ok();
     let mut client = Client::builder().redirect(Policy::none());
     if is_loopback(url) {
@@ -39,7 +43,7 @@ pub fn client_for(url: &Url) -> Result<Client, FetchError> {
         // Reading the system's roots takes longer than the rest of start-up, and fails where there are none.
         client = client.tls_certs_only([]);
     }
-    Ok(client.build()?)
+    client
 }
 
 pub async fn get(

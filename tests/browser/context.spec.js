@@ -105,7 +105,7 @@ for (const agent of AGENTS.filter(({ id }) => id !== "opencode")) {
       const [group] = (await context.map()).groups;
       request = await context.nextRequest("after the group");
       expect(count(request, sent(group.summary))).toBe(1);
-      for (const gone of ["Done with log", "Nothing of note.", "6.log"]) expect(request).not.toContain(gone);
+      for (const gone of ["Done with log", "Nothing of note.", `cat ${WORK}/6.log`]) expect(request).not.toContain(gone);
       await context.turn("recall the group", context.call("recall", codeIn(group.summary)));
       request = await context.lastRequest();
       expect([count(request, "marzipan"), count(request, "Nothing of note."), count(request, "nougat")]).toEqual([2, 1, 0]);

@@ -55,6 +55,10 @@ pub enum Event {
     Installation(Installation),
     /// It comes before [`Event::Ready`], unless the agent cannot tell, and again if a new model changes it.
     Login(Login),
+    /// Whether its context can be steered as it is set up now. If not, steering ends, and this says why.
+    Steerable {
+        obstacle: Option<String>,
+    },
     /// A vendor's terms that the user has yet to see. Whoever runs the adapter reports it.
     Terms(Terms),
     /// A way in which the agent differs here from its terminal interface, in our words. A session shows each once.

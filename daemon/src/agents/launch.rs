@@ -35,6 +35,14 @@ pub struct Wanted {
     pub door: Option<Arc<Door>>,
 }
 
+impl Wanted {
+    /// For what the agent or its commands print.
+    pub fn without_secrets(&self, text: &str) -> String {
+        let text = self.environment.without_secrets(text);
+        self.door.as_ref().map(|door| door.without_token(&text)).unwrap_or(text)
+    }
+}
+
 pub async fn launch(
     daemon: &Daemon,
     profile: &'static Profile,

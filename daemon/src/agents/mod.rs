@@ -10,6 +10,7 @@ mod codex;
 pub(crate) mod demo;
 pub(crate) mod diff;
 pub mod event;
+mod gateway;
 pub(crate) mod installed;
 mod json;
 mod launch;

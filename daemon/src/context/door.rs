@@ -8,7 +8,13 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use axum::Router;
+use axum::{
+    Router,
+    extract::Request,
+    http::{StatusCode, header},
+    middleware::{Next, from_fn},
+    response::{IntoResponse, Response},
+};
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -40,6 +46,19 @@ impl Door {
 
     /// For the adapter to call once, before its agent starts. The routes' paths are without the token.
     pub fn serve(&self, routes: Router) {
-        self.routes.set(Router::new().nest_service(&self.path, routes)).ok();
+        self.routes.set(Router::new().nest_service(&self.path, routes).layer(from_fn(refuse_pages))).ok();
     }
+
+    /// For what the agent says, since it may name the address in an error.
+    pub fn without_token(&self, text: &str) -> String {
+        text.replace(&self.path, "/…")
+    }
+}
+
+/// A browser names the page that it acts for, and no agent does.
+async fn refuse_pages(request: Request, next: Next) -> Response {
+    if request.headers().contains_key(header::ORIGIN) {
+        return StatusCode::FORBIDDEN.into_response();
+    }
+    next.run(request).await
 }

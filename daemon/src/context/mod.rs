@@ -4,11 +4,13 @@
 //! told. A session in which steering was never on is only ever read.
 
 mod answers;
+mod compaction;
 mod deeds;
 pub mod door;
 mod links;
 mod picture;
 mod rewriting;
+mod shortened;
 mod source;
 mod state;
 pub mod tools;
@@ -31,8 +33,11 @@ use pleat_protocol::{
 use tokio::sync::{MappedMutexGuard, MutexGuard, watch};
 use tracing::error;
 
-pub use self::answers::{Asker, answer};
 use self::{answers::Surface, state::Context};
+pub use self::{
+    answers::{Asker, answer},
+    shortened::note_first_seen,
+};
 use crate::{daemon::Daemon, lock, session::Signal, sessions};
 
 /// A context that nobody has used for this long, or up to twice that, leaves memory.
@@ -131,7 +136,7 @@ impl Handle {
         None
     }
 
-    async fn warn(&self, text: String) {
+    pub async fn warn(&self, text: String) {
         sessions::signal(&self.daemon, &self.session, Signal::Warn(text)).await.ok();
     }
 

@@ -6,7 +6,7 @@ use pleat_protocol::{
     command::Failure,
     context::{
         Change,
-        history::{History, Kind, Message, Role, Text, Usage},
+        history::{History, Kind, Message, Part, Role, Text, Usage},
     },
     document::State,
     id::Seq,
@@ -37,6 +37,8 @@ pub struct Source {
     seq: Seq,
     position: Option<Resume>,
     login: Option<LoginKind>,
+    /// What the agent's latest start found against steering.
+    obstacle: Option<String>,
     environment: Environment,
     /// Each with what stands for it.
     secrets: Vec<(String, String)>,
@@ -68,6 +70,7 @@ impl Source {
             seq,
             position: stored.memory.position(),
             login: stored.memory.login_kind(),
+            obstacle: stored.memory.steering_obstacle(),
             secrets: environment.secrets().collect(),
             environment,
             record: None,
@@ -87,7 +90,11 @@ impl Source {
         if self.state.terminal.is_some() {
             return Some("This conversation is a terminal's. Choose Continue in Pleat to steer it.".into());
         }
-        (route.refusal)(&Facts { login: self.login, version: self.state.agent_version.as_deref() })
+        let refusal =
+            (route.refusal)(&Facts { login: self.login, version: self.state.agent_version.as_deref() });
+        refusal.or_else(|| {
+            Some(format!("{} Pleat looks again whenever {name} starts.", self.obstacle.as_ref()?))
+        })
     }
 
     /// Absent unless the engine has all that the record has, since a plan counts its messages.
@@ -102,10 +109,11 @@ impl Source {
             let has_it = |text: &Text| finder.find(text.as_bytes()).is_some();
             let hide = |text: &mut Text| *text = text.replace(secret, name).into();
             history.preamble.system.iter_mut().filter(|text| has_it(text)).for_each(hide);
-            for message in
-                history.messages.iter_mut().filter(|it| it.parts.iter().any(|part| has_it(&part.text)))
-            {
-                Arc::make_mut(message).parts.iter_mut().for_each(|part| hide(&mut part.text));
+            let shows_it = |part: &Part| part.first_seen.iter().chain([&part.text]).any(has_it);
+            for message in history.messages.iter_mut().filter(|it| it.parts.iter().any(shows_it)) {
+                for part in &mut Arc::make_mut(message).parts {
+                    part.first_seen.iter_mut().chain([&mut part.text]).for_each(hide);
+                }
             }
         }
     }
@@ -160,6 +168,7 @@ impl Context {
         let stored = handle.daemon.store.call(move |store| store.load(&id)).await?;
         let source = &mut self.source;
         (source.position, source.login) = (stored.memory.position(), stored.memory.login_kind());
+        source.obstacle = stored.memory.steering_obstacle();
         (source.state, source.seq) = (stored.document.state, stored.document.seq);
         self.follow_session();
         stored.memory.rules.into_iter().for_each(|rules| self.change(Change::Rules(rules)));
@@ -187,6 +196,10 @@ impl Context {
         let replies =
             |messages: &[Arc<Message>]| messages.iter().filter(|it| it.role == Role::Assistant).count();
         let has_replied = replies(&recorded.messages) > replies(known);
+        if self.source.route.is_some_and(|route| route.needs_door) && !self.engine.is_steering() {
+            // No further request will be seen, and the agent may yet change what the last one held.
+            self.extras.requested = 0;
+        }
         if self.extras.requested > 0 {
             // A request tells these better than a record does.
             recorded.preamble = preamble.clone();
@@ -226,6 +239,12 @@ fn continuation(requested: &[Arc<Message>], recorded: &History) -> Option<usize>
     let mut parts =
         requested.iter().flat_map(|message| &message.parts).filter(|part| part.kind == Kind::ToolCall);
     if !parts.all(|part| part.id.as_ref().is_none_or(|id| all.contains(id))) {
+        return None;
+    }
+    // Nor does it keep the oldest reply, which tells where there were no calls.
+    let oldest =
+        requested.iter().find(|message| message.role == Role::Assistant).map(ids).unwrap_or_default();
+    if !oldest.is_empty() && !oldest.iter().any(|id| all.contains(id)) {
         return None;
     }
     let last = requested.iter().rev().find_map(|message| ids(message).pop())?;

@@ -50,6 +50,7 @@ impl Session {
                 self.memory.login_kind = Some(login.kind);
                 self.check_login(now, label(&login.words));
             }
+            Event::Steerable { obstacle } => self.handle_steerable(now, obstacle),
             Event::Terms(terms) => self.ask_about_terms(now, terms),
             Event::Caveat { text } => self.show_caveat(now, text),
             // It was sent to steer a turn whose end was already on its way, so it has begun another.

@@ -118,6 +118,8 @@ pub struct Memory {
     login_kind: Option<LoginKind>,
     /// Of its model, as the agent last reported them.
     pub rules: Option<Rules>,
+    /// Why the agent could not be steered when it last started.
+    steering_obstacle: Option<String>,
     /// Those that the user has been shown.
     caveats: Vec<String>,
     /// Where that conversation stands.

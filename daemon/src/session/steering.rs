@@ -29,11 +29,27 @@ impl Memory {
     pub fn login_kind(&self) -> Option<LoginKind> {
         self.login_kind
     }
+
+    pub fn steering_obstacle(&self) -> Option<String> {
+        self.steering_obstacle.clone()
+    }
 }
 
 impl Session {
     pub fn was_steered(&self) -> bool {
         self.memory.was_steered
+    }
+
+    pub(super) fn handle_steerable(&mut self, now: Millis, obstacle: Option<String>) {
+        if let Some(why) = obstacle.as_ref().filter(|_| self.state().steering.is_some()) {
+            self.ledger.set(Field::Steering { route: None });
+            self.tell_user(
+                now,
+                Level::Warning,
+                format!("Steering is off, so the model gets its history whole. {why}"),
+            );
+        }
+        self.memory.steering_obstacle = obstacle;
     }
 
     pub fn handle_signal(&mut self, now: Millis, signal: Signal) -> Result<(), Failure> {

@@ -82,6 +82,9 @@ pub struct Part {
     /// Why it cannot be folded. Signed reasoning has [`Obstacle::Signed`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub fixed: Option<Obstacle>,
+    /// The text as it was, if the agent has since cut it down.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub first_seen: Option<Text>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -141,8 +144,8 @@ impl Message {
 
 impl Part {
     pub fn new(id: Option<Text>, kind: Kind, text: impl Into<Text>) -> Self {
-        let text = text.into();
-        Self { id, kind, text, tool: None, call: None, is_error: false, other_tokens: 0, fixed: None }
+        let (tool, call, fixed, first_seen) = Default::default();
+        Self { id, kind, text: text.into(), tool, call, is_error: false, other_tokens: 0, fixed, first_seen }
     }
 
     pub fn call(call: &str, tool: &str, arguments: impl Into<Text>) -> Self {
@@ -158,6 +161,11 @@ impl Part {
     /// Whether it makes a block. Reasoning that is all signature does, since losing it has a price.
     pub fn is_block(&self) -> bool {
         !self.text.is_empty() || self.call.is_some() || self.other_tokens > 0
+    }
+
+    /// What `recall` gives for it.
+    pub fn recalled(&self) -> &Text {
+        self.first_seen.as_ref().unwrap_or(&self.text)
     }
 
     pub fn tokens(&self) -> u32 {

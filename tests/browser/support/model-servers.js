@@ -30,6 +30,8 @@ const LISTS = {
 export class ModelServer {
   /** The headers of each request that an agent made for a reply. */
   prompted = [];
+  /** The body of each, as it came. */
+  bodies = [];
   #server;
 
   /** With a `key`, it refuses any request that does not bear it. */
@@ -58,6 +60,8 @@ export class ModelServer {
 
   #forward(request, response, model) {
     this.prompted.push(request.headers);
+    const chunks = [];
+    request.on("data", (chunk) => chunks.push(chunk)).on("end", () => this.bodies.push(Buffer.concat(chunks).toString()));
     const headers = { ...request.headers, authorization: `Bearer ${API_KEY}`, "x-api-key": API_KEY };
     const onward = send(model.url + request.url, { method: "POST", headers }, (reply) => {
       reply.on("error", () => response.destroy()).pipe(response.writeHead(reply.statusCode, reply.headers));

@@ -168,6 +168,7 @@ fn a_replay_is_passed_over_and_the_choices_are_made_before_it_is_ready() {
     talk.say("[MODE_UPDATE] plan");
     talk.answer(json!({}));
     expect![[r#"
+        Steerable { obstacle: None }
         Login(Login { kind: ApiKey, words: "an API key" })
         Ready
         > initialize

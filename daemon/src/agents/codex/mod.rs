@@ -5,6 +5,7 @@
 
 mod asks;
 mod background;
+mod context;
 mod failures;
 mod forms;
 mod items;
@@ -22,6 +23,7 @@ use serde_json::Value;
 use self::{
     asks::Asks,
     background::Background,
+    context::Steering,
     opening::{Opening, Step},
     remarks::Remarks,
     settings::Settings,
@@ -63,11 +65,12 @@ pub const PROFILE: Profile = Profile {
         sign_in: Some(SignIn { command: "codex login", advice: "Run `codex login` in a terminal." }),
     }),
     start: |start| {
-        let (arguments, environment) = (vec!["app-server".into()], start.environment.clone());
-        Ok(Launch { arguments, environment, adapter: Box::new(Codex::new(start)) })
+        let steering = Steering::new(start);
+        let (arguments, environment) = (vec!["app-server".into()], steering.environment(start.environment));
+        Ok(Launch { arguments, environment, adapter: Box::new(Codex::new(start, steering)) })
     },
     records: Some(records::RECORDS),
-    route: None,
+    route: Some(context::ROUTE),
 };
 
 struct Codex {
@@ -146,11 +149,11 @@ impl Adapter for Codex {
 }
 
 impl Codex {
-    fn new(start: &Start<'_>) -> Self {
+    fn new(start: &Start<'_>, steering: Steering) -> Self {
         Self {
             peer: Peer::new(false),
             folder: start.folder.into(),
-            opening: Some(Opening::new(start)),
+            opening: Some(Opening::new(start, steering)),
             thread: String::new(),
             is_resumable: false,
             tokens_so_far: 0,

@@ -6,7 +6,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Codex, Sent, failures,
+    Codex, Sent,
+    context::{Steering, Wiring},
+    failures,
     wire::{Tagged, ThreadSettings},
 };
 use crate::agents::{
@@ -18,9 +20,9 @@ use crate::agents::{
 use crate::components::{SERVER_NAME, desk::ServerCommand};
 
 /// A provider of its own, so that Codex has no vendor's key to send to the server.
-const LOCAL_PROVIDER: &str = "pleat-local";
+pub const LOCAL_PROVIDER: &str = "pleat-local";
 
-const OPENAI: &str = "openai";
+pub const OPENAI: &str = "openai";
 
 const UNREVIEWED_HOOKS: &str = "Codex runs a hook only once you have reviewed it in its own interface, and some \
     here await that. To run them, start `codex` in a terminal in this folder, trust it there, and enter /hooks.";
@@ -58,12 +60,14 @@ pub struct Opening {
     login: Option<Login>,
     /// A thread keeps its provider for life, so a move to or from a local server is made in a copy.
     changes_provider: bool,
+    steering: Steering,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Config {
-    model_provider: Option<String>,
+    #[serde(flatten)]
+    wiring: Wiring,
     model_reasoning_summary: Option<String>,
     projects: Option<HashMap<String, Project>>,
     tools: Value,
@@ -96,7 +100,7 @@ struct Thread {
 }
 
 impl Opening {
-    pub fn new(start: &Start<'_>) -> Self {
+    pub fn new(start: &Start<'_>, steering: Steering) -> Self {
         Self {
             resume: start.resume.cloned(),
             model: start.chosen.model.clone(),
@@ -107,6 +111,7 @@ impl Opening {
             config: Config::default(),
             login: None,
             changes_provider: false,
+            steering,
         }
     }
 
@@ -120,7 +125,7 @@ impl Opening {
         let kind = account.map(|account| account.r#type).or(auth_method);
         Some(match kind.as_deref() {
             _ if requires_openai_auth == Some(false) => {
-                provider(self.config.model_provider.as_deref().unwrap_or("its provider"))
+                provider(self.config.wiring.model_provider.as_deref().unwrap_or("its provider"))
             }
             Some("apiKey" | "apikey") => Login::new(LoginKind::ApiKey, "an API key"),
             Some(kind) if kind.starts_with("chatgpt") => {
@@ -165,6 +170,7 @@ impl Opening {
         } else if self.config.model_reasoning_summary.is_none() {
             params["config"]["model_reasoning_summary"] = "auto".into();
         }
+        self.steering.redirect(&mut params["config"]);
         let Some(Resume { conversation, branch_at, .. }) = &self.resume else {
             return ("thread/start", params);
         };
@@ -276,12 +282,14 @@ impl Codex {
                 {
                     out.emit(Event::Caveat { text: UNREVIEWED_HOOKS.into() });
                 }
+                let login = opening.login.as_ref().map(|login| login.kind);
+                opening.steering.decide(&opening.config.wiring, login, opening.local.as_ref());
                 (Step::Thread, opening.thread_request(folder))
             }
             Step::Thread => {
                 let unreadable = |error: serde_json::Error| fail(failures::cannot_open(error.to_string()));
                 let Thread { id, path } = Thread::deserialize(&answer["thread"]).map_err(unreadable)?;
-                let configured = opening.config.model_provider.as_deref().unwrap_or(OPENAI);
+                let configured = opening.config.wiring.model_provider.as_deref().unwrap_or(OPENAI);
                 match answer["modelProvider"].as_str().filter(|kept| *kept != configured) {
                     // Codex no longer says which login that would draw on.
                     Some(OPENAI) if !opening.changes_provider => {
@@ -291,6 +299,7 @@ impl Codex {
                     Some(kept) => out.emit(Event::Login(provider(kept))),
                     None => out.events.extend(opening.login.take().map(Event::Login)),
                 }
+                out.emit(opening.steering.begin(&id, answer["modelProvider"].as_str()));
                 self.is_resumable = opening.resume.is_some();
                 out.events.extend(self.is_resumable.then(|| Event::Conversation { id: id.clone() }));
                 (self.thread, self.unreported.path) = (id, path);

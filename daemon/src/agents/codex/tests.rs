@@ -22,7 +22,7 @@ struct Rig {
 
 impl Rig {
     fn unopened() -> Self {
-        let codex = Codex::new(&Start {
+        let start = Start {
             folder: "/project",
             is_trusted: true,
             resume: None,
@@ -33,8 +33,8 @@ impl Rig {
             door: None,
             environment: &Environment::of(&[]),
             own_files: "/nowhere".as_ref(),
-        });
-        Self { codex, out: Output::default() }
+        };
+        Self { codex: Codex::new(&start, Steering::new(&start)), out: Output::default() }
     }
 
     fn new() -> Self {

@@ -259,7 +259,7 @@ pub struct Tokens {
     #[serde(alias = "total_tokens")]
     pub total_tokens: u64,
     #[serde(alias = "input_tokens")]
-    input_tokens: u64,
+    pub input_tokens: u64,
     #[serde(alias = "output_tokens")]
     output_tokens: u64,
 }

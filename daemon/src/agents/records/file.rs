@@ -45,6 +45,19 @@ pub enum Line {
     Skipped,
 }
 
+/// Hands over each line that begins before `end`, as far as the file can be read.
+pub fn read_start_of(path: &Path, end: u64, mut handle_line: impl FnMut(&str)) {
+    let (Ok(mut file), mut at) = (RecordFile::open(path), 0) else { return };
+    while at < end
+        && let Ok(Some((line, next))) = file.line_at(at)
+    {
+        if let Line::Whole(line) = line {
+            handle_line(&line);
+        }
+        at = next;
+    }
+}
+
 pub struct RecordFile {
     reader: BufReader<File>,
     /// Where the reader stands.

@@ -20,6 +20,7 @@ use pleat_protocol::command::{Failure, FailureCode};
 pub(super) use self::format::Records;
 pub use self::{
     catalogue::{Catalogue, Found},
+    file::read_start_of,
     follower::{Follower, Held},
     holders::Holder,
     reading::{Cut, Reach, Reading, Seen, TurnName},

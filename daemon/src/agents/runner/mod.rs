@@ -273,7 +273,7 @@ impl Runner {
                 profile.name,
                 wanted.program.display()
             ),
-            agent_said: Some(wanted.environment.without_secrets(said.trim())).filter(|said| !said.is_empty()),
+            agent_said: Some(wanted.without_secrets(said.trim())).filter(|said| !said.is_empty()),
             login: false,
         }))
     }
@@ -325,7 +325,7 @@ impl Runner {
                 | Event::ToolOutput { text, .. }
                 | Event::ToolEnded { result: CallResult { output: Some(Text { text, .. }), .. }, .. }
                 | Event::TurnEnded(Ending::Failed(Trouble { agent_said: Some(text), .. })) => {
-                    *text = wanted.environment.without_secrets(text);
+                    *text = wanted.without_secrets(text);
                 }
                 Event::Menu(menu) => {
                     let (menu, alive) = (std::mem::take(menu), Arc::downgrade(&self.alive));

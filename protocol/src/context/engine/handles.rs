@@ -33,7 +33,7 @@ impl Engine {
     /// A block's own text, or a group's members joined.
     pub fn recall(&self, reach: Reach) -> String {
         match reach {
-            Reach::Block(at) => self.log.blocks[at].original().text.to_string(),
+            Reach::Block(at) => self.log.blocks[at].original().recalled().to_string(),
             Reach::Group(at) => {
                 let members = self.log.blocks[self.groups[at].blocks.clone()].iter();
                 members.map(recalled_member).collect::<Vec<_>>().join("\n\n")
@@ -43,7 +43,7 @@ impl Engine {
 }
 
 fn recalled_member(block: &Block) -> String {
-    let text = block.digest().filter(|_| block.is_authored()).unwrap_or(&block.original().text);
+    let text = block.digest().filter(|_| block.is_authored()).unwrap_or(block.original().recalled());
     let tool = block.tool.as_deref().unwrap_or("tool");
     match block.kind {
         Kind::System | Kind::User => format!("[user]\n{text}"),

@@ -44,7 +44,7 @@ pub struct Client {
     is_choosing: bool,
     login: Option<Login>,
     /// Reported as the agent starts.
-    caveats: Vec<String>,
+    findings: Vec<Event>,
     turn: Turn,
 }
 
@@ -92,13 +92,13 @@ impl Client {
                 .collect(),
             is_choosing: false,
             login: None,
-            caveats: Vec::new(),
+            findings: Vec::new(),
             turn: Turn::default(),
         }
     }
 
-    pub fn with_caveats(self, caveats: impl IntoIterator<Item = String>) -> Self {
-        Self { caveats: caveats.into_iter().collect(), ..self }
+    pub fn with_findings(self, findings: impl IntoIterator<Item = Event>) -> Self {
+        Self { findings: findings.into_iter().collect(), ..self }
     }
 
     fn handle_update(&mut self, mut params: Value, out: &mut Output) {
@@ -172,7 +172,7 @@ impl Adapter for Client {
     }
 
     fn begin(&mut self, out: &mut Output) {
-        out.events.extend(self.caveats.drain(..).map(|text| Event::Caveat { text }));
+        out.events.append(&mut self.findings);
         self.initialize(out);
     }
 

@@ -1,5 +1,6 @@
 //! Gemini CLI, driven through `gemini --acp`, with its record of the conversation for what that leaves out.
 
+mod context;
 mod dialect;
 mod records;
 mod tools;
@@ -15,7 +16,7 @@ use crate::{
     agents::{
         Profile, Program, SignIn,
         adapter::{Launch, Start},
-        event::{Login, LoginKind, Trouble},
+        event::{Event, Login, LoginKind, Trouble},
     },
     process::Environment,
 };
@@ -46,11 +47,15 @@ pub const PROFILE: Profile = Profile {
     }),
     start,
     records: Some(records::RECORDS),
-    route: None,
+    route: Some(context::ROUTE),
 };
 
 const API_KEY: &str = "gemini-api-key";
 const GOOGLE_ACCOUNT: &str = "oauth-personal";
+const OWN_GATEWAY: &str = "gateway";
+
+const BASE_URL: &str = "GOOGLE_GEMINI_BASE_URL";
+const AUTH_OVERRIDE: &str = "GEMINI_CLI_AUTH_OVERRIDE";
 
 const SANDBOXED: &str = "Gemini CLI's sandbox is on, and its launcher would take Pleat's messages for a prompt. Use \
     Gemini CLI in a terminal here, or go without the sandbox: run `GEMINI_SANDBOX=false pleat` in this folder.";
@@ -65,13 +70,13 @@ fn start(start: &Start<'_>) -> Result<Launch, Trouble> {
     let is_trusted = start.is_trusted || start.folder == "/";
     let mut environment = start.environment.with("GEMINI_CLI_TRUST_WORKSPACE", Some(&is_trusted.to_string()));
 
-    let has_gateway = is_set(&environment, "GOOGLE_GEMINI_BASE_URL");
+    let has_gateway = is_set(&environment, BASE_URL);
     let method = settings.login_method();
     if method.is_none() && !has_gateway && start.resume.is_some() {
         // It begins a conversation on a bare key, but takes one up only once a method is named.
-        environment = environment.with("GEMINI_CLI_AUTH_OVERRIDE", Some(API_KEY));
+        environment = environment.with(AUTH_OVERRIDE, Some(API_KEY));
     }
-    let method = method.unwrap_or(if has_gateway { "gateway" } else { API_KEY });
+    let method = method.unwrap_or(if has_gateway { OWN_GATEWAY } else { API_KEY });
     let gemini = Gemini::new(login(method), config_folder(&environment), settings.own_commands());
     if method == GOOGLE_ACCOUNT {
         if !may_have_google_login(&environment) {
@@ -98,8 +103,12 @@ fn start(start: &Start<'_>) -> Result<Launch, Trouble> {
         // Its launcher doubles the time to start, only to raise a memory limit that a menu never nears.
         environment = environment.with("GEMINI_CLI_NO_RELAUNCH", Some("true"));
     }
-    let adapter = Box::new(Client::new(start, gemini).with_caveats(settings.hooks_caveat()));
-    Ok(Launch { arguments, environment, adapter })
+    let prepared = context::prepare(start, &settings, &environment);
+    let caveat = settings.hooks_caveat().map(|text| Event::Caveat { text });
+    let findings =
+        caveat.into_iter().chain([Event::Steerable { obstacle: prepared.as_ref().err().cloned() }]);
+    let adapter = Box::new(Client::new(start, gemini).with_findings(findings));
+    Ok(Launch { arguments, environment: prepared.unwrap_or(environment), adapter })
 }
 
 /// Denies the file tools any argument that names the state folder.
@@ -118,7 +127,7 @@ fn login(method: &str) -> Login {
         API_KEY => Login::new(LoginKind::ApiKey, "an API key"),
         GOOGLE_ACCOUNT => Login::new(LoginKind::Subscription, "a Google account"),
         "vertex-ai" => Login::new(LoginKind::Provider, "Vertex AI"),
-        "gateway" => Login::new(LoginKind::Provider, "a gateway that you configured"),
+        OWN_GATEWAY => Login::new(LoginKind::Provider, "a gateway that you configured"),
         "compute-default-credentials" | "cloud-shell" => {
             Login::new(LoginKind::Provider, "a Google Cloud account")
         }

@@ -51,6 +51,16 @@ impl UserSettings {
         self.get("/security/auth/selectedType")?.as_str().filter(|method| !method.is_empty())
     }
 
+    /// The one `.env` file that it reads in a trusted folder.
+    pub fn variables_file(&self, project: &str) -> Option<PathBuf> {
+        let home = self.folders[1].parent()?;
+        let reads_local = self.get("/advanced/ignoreLocalEnv").is_none_or(|ignores| *ignores != true);
+        let files = |folder: &Path| {
+            [Some(folder.join(".gemini/.env")), (reads_local || folder == home).then(|| folder.join(".env"))]
+        };
+        Path::new(project).ancestors().chain([home]).flat_map(files).flatten().find(|file| file.exists())
+    }
+
     /// The flag for such policies would replace these.
     pub fn has_admin_policies(&self) -> bool {
         self.get("/adminPolicyPaths").is_some()

@@ -37,9 +37,13 @@ pub const RECORDS: Records = Records {
     terminal_arguments: |conversation| vec!["resume".into(), conversation.into()],
 };
 
-fn files(environment: &Environment) -> Vec<PathBuf> {
+pub fn home(environment: &Environment) -> PathBuf {
     let named = environment.get("CODEX_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    let own = named.unwrap_or_else(|| environment.home().join(".codex"));
+    named.unwrap_or_else(|| environment.home().join(".codex"))
+}
+
+fn files(environment: &Environment) -> Vec<PathBuf> {
+    let own = home(environment);
     let pattern = format!("{}/sessions/*/*/*/rollout-*.jsonl", glob::Pattern::escape(&own.to_string_lossy()));
     glob::glob(&pattern).into_iter().flatten().flatten().filter(|file| file.is_absolute()).collect()
 }
