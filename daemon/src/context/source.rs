@@ -45,6 +45,8 @@ pub struct Source {
     record: Option<Record>,
     /// Whether the engine has refused what the record has.
     is_ahead: bool,
+    /// What the record held during a turn, when it did not fit the latest request. It may not change again.
+    postponed: Option<History>,
     /// The `seq` at which the demo's transcript was read.
     read_at: Option<Seq>,
 }
@@ -75,6 +77,7 @@ impl Source {
             environment,
             record: None,
             is_ahead: false,
+            postponed: None,
             read_at: None,
         })
     }
@@ -172,7 +175,10 @@ impl Context {
         (source.state, source.seq) = (stored.document.state, stored.document.seq);
         self.follow_session();
         stored.memory.rules.into_iter().for_each(|rules| self.change(Change::Rules(rules)));
-        if let Some(recorded) = self.source.read(handle).await? {
+        let recorded = self.source.read(handle).await?;
+        let postponed =
+            self.source.postponed.take_if(|_| recorded.is_some() || self.source.state.turn.is_none());
+        if let Some(recorded) = recorded.or(postponed) {
             self.take_record(recorded);
         }
         self.note_rewrite();
@@ -213,7 +219,10 @@ impl Context {
                         recorded.usage.and_then(|usage| Some(Usage { messages: moved(usage)?, ..usage }));
                     recorded.messages = [requested, &recorded.messages[from..]].concat();
                 }
-                None if self.source.state.turn.is_some() => return,
+                None if self.source.state.turn.is_some() => {
+                    self.source.postponed = Some(recorded);
+                    return;
+                }
                 None => self.extras.requested = 0,
             }
         }
