@@ -14,11 +14,11 @@ use tokio::{
     sync::{Semaphore, broadcast, watch},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use tracing::info;
+use tracing::{info, warn};
 
 use crate::{
     VERSION,
-    agents::{Roster, local_models::Listings, menus::Menus, probe::Probes, slots::Slots},
+    agents::{Roster, bridge, local_models::Listings, menus::Menus, probe::Probes, slots::Slots},
     awake,
     busy::Turns,
     client::MAX_CLIENTS,
@@ -148,6 +148,9 @@ pub async fn serve(
     });
     sessions::recover(&daemon).await?;
     relay::dial_configured(&daemon)?;
+    if let Err(error) = bridge::refresh(&daemon.home.state) {
+        warn!(%error, "cannot renew the bridge");
+    }
     let socket = socket::bind(&daemon.home)?;
     on_ready(&daemon)?;
 

@@ -13,14 +13,18 @@ use pleat_protocol::{
 };
 
 use crate::{
-    agents::{Profile, installed},
+    agents::{Profile, bridge, installed},
     config::{Config, edit},
     daemon::Daemon,
+    home::abbreviate,
     lock,
+    process::Environment,
 };
 
 const IDLE_MINUTES: [u64; 4] = [5, 30, 120, 480];
 const ASK_MINUTES: [u64; 4] = [1, 5, 15, 60];
+
+const ONLY_LOCAL: &str = "Only a browser on the computer itself can change this.";
 
 /// `is_local` says whether the client may change a program.
 pub fn groups(daemon: &Daemon, is_local: bool) -> Vec<SettingGroup> {
@@ -60,10 +64,10 @@ fn of_agent(config: &Config, profile: &Profile, is_local: bool) -> SettingGroup 
     let hint = if is_local {
         format!("Leave it empty to have Pleat look for `{}`.", profile.command().unwrap_or_default())
     } else {
-        "Only a browser on the computer itself can change this.".to_owned()
+        ONLY_LOCAL.to_owned()
     };
     let options = [option("", "Its own default")].into_iter().chain(model.map(|model| option(model, model)));
-    let fields = vec![
+    let mut fields = vec![
         SettingField {
             options: options.collect(),
             takes_models: true,
@@ -75,7 +79,35 @@ fn of_agent(config: &Config, profile: &Profile, is_local: bool) -> SettingGroup 
             ..field(&format!("agents.{id}.program"), "Program", program.into())
         },
     ];
+    fields.extend((id == bridge::AGENT.id).then(|| of_bridge(is_local)));
     SettingGroup { agent: Some(profile.label()), fields }
+}
+
+/// The configuration has no key for it. It is on while its file is there.
+fn of_bridge(is_local: bool) -> SettingField {
+    let file = bridge::loader_file(&Environment::own());
+    let value = if bridge::is_ours(&file) == Some(true) { "true" } else { "" };
+    SettingField {
+        options: vec![option("", "Off"), option("true", "On")],
+        is_locked: !is_local,
+        hint: match is_local {
+            true => {
+                format!("On writes {}, and Off deletes it. {}", abbreviate(&file).display(), bridge::EFFECT)
+            }
+            false => ONLY_LOCAL.into(),
+        },
+        ..field(&format!("agents.{}.bridge", bridge::AGENT.id), "Attach from a terminal", value.into())
+    }
+}
+
+async fn set_bridge(daemon: &Daemon, is_on: bool) -> Result<(), Failure> {
+    let (file, state) = (bridge::loader_file(&Environment::own()), daemon.home.state.clone());
+    let work = tokio::task::spawn_blocking(move || match is_on {
+        true => bridge::install(&file, &state),
+        false => bridge::remove(&file).map(drop),
+    });
+    let outcome = work.await.unwrap_or_else(|error| Err(error.into()));
+    outcome.map_err(|why| FailureCode::Invalid.because(format!("{why:#}.")))
 }
 
 fn field(key: &str, name: &str, value: String) -> SettingField {
@@ -115,6 +147,10 @@ pub async fn change(daemon: &Arc<Daemon>, key: &str, value: &str, is_local: bool
         (Some(_), "program", _) if !is_local => {
             let why = "Only the computer itself can change an agent's program. Run `pleat open` there.";
             return Err(FailureCode::Forbidden.because(why));
+        }
+        (Some(_), "bridge", _) if !is_local => return Err(FailureCode::Forbidden.because(ONLY_LOCAL)),
+        (Some(id), "bridge", None | Some("true")) if id == bridge::AGENT.id => {
+            return set_bridge(daemon, text.is_some()).await;
         }
         (Some(_), "program", Some(program)) => {
             let mut environment = daemon.environments.for_folder("").await;

@@ -69,7 +69,10 @@ test("a program is checked before it is saved, and used at once @loopback", asyn
   await app.expectReplies("Moved, and well.");
 });
 
-test("a device that comes through the relay cannot change a program @relay", async ({ app }) => {
+test("a device that comes through the relay cannot change a program or install the bridge @relay", async ({
+  app,
+  computer,
+}) => {
   await app.button("Settings").click();
   await openAgent(app, "Claude Code");
   const program = field(app, "Program");
@@ -79,6 +82,22 @@ test("a device that comes through the relay cannot change a program @relay", asy
   await program.fill("/bin/sh");
   await program.press("Enter");
   await expect(program).toHaveAccessibleDescription(/Only the computer itself can change/);
+
+  await openAgent(app, /^\s*pi$/);
+  await field(app, "Attach from a terminal").selectOption({ label: "On" });
+  await expect(field(app, "Attach from a terminal")).toHaveValue("");
+  expect(fs.existsSync(join(computer.home, ".pi"))).toBe(false);
+});
+
+test("pi's bridge is installed and removed @loopback", async ({ app, computer }) => {
+  const isInstalled = () => fs.existsSync(join(computer.home, ".pi/agent/extensions/pleat.js"));
+  await app.button("Settings").click();
+  await openAgent(app, /^\s*pi$/);
+  await expect(field(app, "Attach from a terminal")).toHaveAccessibleDescription(/~\/\.pi.*every paired device/);
+  await choose(app, "Attach from a terminal", "On");
+  expect(isInstalled()).toBe(true);
+  await choose(app, "Attach from a terminal", "Off");
+  await expect.poll(isInstalled).toBe(false);
 });
 
 test("times that are edited in the file reach an ask that already waits @loopback", async ({

@@ -37,13 +37,14 @@ use pleat_protocol::{
     menu::Abilities,
 };
 
+pub(crate) use self::pi::terminal as bridge;
 use self::{
     adapter::{Launch, Start},
     event::Trouble,
     records::Records,
     route::Route,
 };
-use crate::config::Config;
+use crate::{config::Config, process::Environment};
 
 /// In the order that they are offered.
 const BUILT_IN: &[&Profile] =
@@ -85,6 +86,11 @@ impl Profile {
     /// What its program is called. Absent for the demo.
     pub fn command(&self) -> Option<&'static str> {
         Some(self.program.as_ref()?.command)
+    }
+
+    /// Where it keeps its settings and conversations, if the environment names a place.
+    pub fn config_folder(&self, environment: &Environment) -> Option<String> {
+        Some(environment.get(self.program.as_ref()?.config_variable?)?.to_string_lossy().into_owned())
     }
 
     pub fn label(&self) -> AgentLabel {

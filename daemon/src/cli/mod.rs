@@ -3,6 +3,7 @@
 mod agents;
 mod app;
 mod background;
+mod bridge;
 mod connection;
 mod context;
 mod devices;
@@ -120,6 +121,9 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Have each pi that you start in a terminal appear in Pleat, or stop that
+    #[command(subcommand)]
+    Bridge(bridge::Command),
     /// Create a session and print its id
     New {
         /// The folder to work in
@@ -250,6 +254,7 @@ async fn run(Arguments { command, dir, agent, no_open }: Arguments) -> anyhow::R
         Some(Command::Context { session, change, json }) => {
             context::run(&home()?, session, change, json).await?
         }
+        Some(Command::Bridge(command)) => bridge::run(&home()?, command)?,
         Some(Command::Restart) => upgrade::restart(&home()?).await?,
         Some(Command::Doctor { json }) => doctor::run(&home()?, json).await?,
         Some(Command::Service(command)) => service::run(&home()?, command).await?,

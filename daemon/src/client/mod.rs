@@ -47,7 +47,7 @@ impl Who {
         matches!(self, Self::CommandLine(_) | Self::Device { local: true, .. })
     }
 
-    fn terminal(&self) -> Option<Environment> {
+    pub fn terminal(&self) -> Option<Environment> {
         if let Self::CommandLine(environment) = self { environment.clone() } else { None }
     }
 }

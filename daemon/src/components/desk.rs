@@ -69,7 +69,7 @@ pub struct Tickets(Arc<Mutex<HashMap<String, Holder>>>);
 
 /// It is void once dropped.
 pub struct Ticket {
-    id: String,
+    pub id: String,
     tickets: Tickets,
     pub command: ServerCommand,
 }

@@ -18,11 +18,13 @@ use tokio_util::codec::{Framed, LengthDelimitedCodec};
 
 use super::peer;
 use crate::{
+    agents::runner::dismiss,
     client::{self, MAX_CLIENTS, Outgoing, Who},
     components::desk,
     daemon::Daemon,
     home::{Home, with_socket_path},
     process::Environment,
+    sessions::attaching,
 };
 
 pub type Messages = Framed<UnixStream, LengthDelimitedCodec>;
@@ -69,6 +71,13 @@ async fn serve(daemon: Arc<Daemon>, socket: UnixStream) -> Option<()> {
     let first = messages.next().await?.ok()?;
     if let Ok(greeting) = serde_json::from_slice(&first) {
         return desk::serve(daemon, greeting, messages).await;
+    }
+    if let Ok(greeting) = serde_json::from_slice(&first) {
+        let Ok(who) = who.await.ok()? else {
+            dismiss(messages.into_inner()).await;
+            return None;
+        };
+        return attaching::attach(&daemon, greeting, who.terminal(), messages.into_inner()).await;
     }
     let ToDaemon::Hello { .. } = ToDaemon::decode(&first) else { return None };
     let (mut outgoing, mut incoming) = messages.split();

@@ -27,6 +27,9 @@ impl Session {
             Event::TurnStarted if self.work.is_none() && matches!(self.agent, Agent::Ready { .. }) => {
                 self.begin_turn(now);
             }
+            Event::Prompted { text, files } if self.memory.is_attached() => {
+                self.add_typed_prompt(now, text, files)
+            }
             Event::Ready | Event::TurnStarted | Event::Menu(_) | Event::Prompted { .. } => {}
             Event::Uses { setting: Setting::Model, .. } | Event::Chose { setting: Setting::Model, .. }
                 if self.is_outdated => {}
@@ -43,7 +46,10 @@ impl Session {
                 self.memory.conversation = Some(label(&id));
                 (self.memory.branches, self.memory.is_lost) = (false, false);
             }
-            Event::Bookmark { at } => self.memory.bookmark = at.as_deref().map(label),
+            Event::Bookmark { at } => {
+                self.memory.bookmark = at.as_deref().map(label);
+                self.memory.attached_at = self.memory.attached_at.and(Some(now));
+            }
             Event::ConversationLost => self.handle_lost_conversation(now),
             Event::Installation(installation) => self.memory.installation = installation,
             Event::Login(login) => {
@@ -149,7 +155,9 @@ impl Session {
                 if trouble.login {
                     self.effects.push(Effect::LoginFailed);
                 }
-                if trouble.login || matches!(self.agent, Agent::Starting { .. }) {
+                // In a terminal, the user can sign in without a new process.
+                let needs_new_process = trouble.login && !self.memory.is_attached();
+                if needs_new_process || matches!(self.agent, Agent::Starting { .. }) {
                     self.terminate_agent();
                 }
                 End::Failed(trouble)

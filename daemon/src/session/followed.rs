@@ -205,7 +205,7 @@ impl Session {
         }
     }
 
-    fn add_followed_prompt(&mut self, at: Millis, mut text: String, files: Vec<File>) {
+    pub(super) fn add_followed_prompt(&mut self, at: Millis, mut text: String, files: Vec<File>) {
         let is_cut = text.len() > MAX_ENTRY_TEXT_LEN;
         text.truncate(text.floor_char_boundary(MAX_ENTRY_TEXT_LEN));
         // Without a bookmark, going back would lose all that came before.

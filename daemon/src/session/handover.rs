@@ -10,7 +10,7 @@ use pleat_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Memory, Session, rewind::mid_turn};
+use super::{Agent, Memory, Session, attachment::is_attached, rewind::mid_turn};
 use crate::agents::{
     event::Resume,
     records::{Found, Held, Holder, Seen},
@@ -88,11 +88,15 @@ impl Session {
         self.check_at_rest()?;
         if self.memory.away.is_none() {
             self.terminate_agent();
-            self.hold_queue(true);
-            let last_at = self.summary.updated_at;
-            self.go_away(Away { own_until: Some(last_at), last_at, ..Away::default() });
+            self.leave_to_terminal(self.summary.updated_at);
         }
         Ok(())
+    }
+
+    /// The transcript has the record's turns up to `last_at`.
+    pub(super) fn leave_to_terminal(&mut self, last_at: Millis) {
+        self.hold_queue(true);
+        self.go_away(Away { own_until: Some(last_at), last_at, ..Away::default() });
     }
 
     pub(super) fn take_over(&mut self, now: Millis, is_warned: bool) -> Result<(), Failure> {
@@ -140,6 +144,8 @@ impl Session {
             let name = &self.state().agent.name;
             Err(FailureCode::Invalid
                 .because(format!("Pleat cannot follow {name} in a terminal. Carry on here.")))
+        } else if self.memory.is_attached() {
+            Err(is_attached())
         } else if self.work.is_some() {
             Err(mid_turn())
         } else if self.has_background_work() || !self.asks.is_empty() {

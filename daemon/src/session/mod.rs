@@ -4,6 +4,7 @@
 //! commit it, broadcast its patches, and only then acknowledge its commands and carry out its effects.
 
 mod asks;
+mod attachment;
 mod commands;
 mod components;
 mod consent;
@@ -41,6 +42,7 @@ use self::{
     transcript::Transcript, turn::Work,
 };
 pub use self::{
+    attachment::Arrival,
     commands::Supplied,
     components::{MAX_FILES_LEN, UNANNOUNCED},
     controls::{Deed, decide},
@@ -133,6 +135,8 @@ pub struct Memory {
     last_number: u64,
     /// Present exactly when the state says that the conversation is a terminal's.
     away: Option<Away>,
+    /// Present while an agent in a terminal is attached: a time by which the transcript had all its prompts.
+    attached_at: Option<Millis>,
     /// The process that had the conversation open when the user took it over regardless.
     shared_with: Option<u32>,
     /// When components were used or commands run, within the last second.
@@ -297,7 +301,7 @@ impl Session {
 
     /// Whether the agent is running with nothing to do, so that ending it costs only a slower next prompt.
     pub fn is_idle(&self) -> bool {
-        matches!(self.agent, Agent::Ready { .. }) && !self.is_busy()
+        matches!(self.agent, Agent::Ready { .. }) && !self.is_busy() && !self.memory.is_attached()
     }
 
     /// Whether a restart, or the computer's sleep, would cut something short.
@@ -342,7 +346,7 @@ impl Session {
             calls: news.calls,
             commands: std::mem::take(&mut self.outcomes),
             record,
-            unfinished: self.is_busy() || !document.entries.is_empty(),
+            unfinished: self.is_busy() || self.memory.is_attached() || !document.entries.is_empty(),
             trusted_folder: self.trusted_folder.take(),
             accepted_terms: self.accepted_terms.take(),
         };

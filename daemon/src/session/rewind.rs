@@ -12,7 +12,10 @@ use pleat_protocol::{
     menu::Abilities,
 };
 
-use super::{Agent, CopyOf, Effect, Memory, Session, Stored, Supplied, handover::is_away, summarise};
+use super::{
+    Agent, CopyOf, Effect, Memory, Session, Stored, Supplied, attachment::is_attached, handover::is_away,
+    summarise,
+};
 use crate::agents::event::{Instruction, Resume};
 
 /// A rewind that waits for the agent to undo its edits.
@@ -58,6 +61,7 @@ impl Session {
         let (end, anchor, todos, context_tokens) = match before {
             _ if !abilities.rewind => return Err(no_anchor()),
             _ if was.terminal.is_some() => return Err(is_away()),
+            _ if source.memory.is_attached() => return Err(is_attached()),
             Some(entry) => (entry.id, anchor_of(entry)?, Vec::new(), None),
             None if was.turn.is_some() => return Err(mid_turn()),
             None => (source.last_entry.next(), source.memory.anchor(), was.todos, was.usage.context_tokens),
@@ -97,7 +101,9 @@ impl Session {
         let entry =
             named.ok_or_else(|| FailureCode::Stale.because("That prompt is no longer in this session."))?;
         let rewind = Rewind { from: entry.id, anchor: anchor_of(entry)?, is_requested: false, undone };
-        if self.work.is_some() {
+        if self.memory.is_attached() {
+            return Err(is_attached());
+        } else if self.work.is_some() {
             return Err(mid_turn());
         } else if self.running_commands().any(|entry| entry > rewind.from) {
             return Err(FailureCode::Stale

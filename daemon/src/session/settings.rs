@@ -7,7 +7,7 @@ use pleat_protocol::{
     menu::LOCAL_MODEL_PREFIX,
 };
 
-use super::{Agent, Effect, Session};
+use super::{Agent, Effect, Session, attachment::is_attached};
 use crate::agents::event::Instruction;
 
 impl Session {
@@ -17,6 +17,9 @@ impl Session {
                 .because("That is not one of the agent's options. Pick one from its list."));
         }
         let is_local = |model: &String| model.starts_with(LOCAL_MODEL_PREFIX);
+        if setting == Setting::Model && is_local(&value) && self.memory.is_attached() {
+            return Err(is_attached());
+        }
         let was = self.state().chosen.model.as_ref();
         // The server is fixed when an agent starts.
         if setting == Setting::Model && was != Some(&value) && was.into_iter().chain([&value]).any(is_local) {

@@ -18,6 +18,10 @@ pub enum Signal {
     Warn(String),
     /// The agent has to run, with no prompt, for its conversation to be rewritten.
     Wake,
+    /// An agent in a terminal has this conversation, and is about to attach.
+    Yield {
+        conversation: String,
+    },
 }
 
 impl Memory {
@@ -59,6 +63,7 @@ impl Session {
                 self.is_agent_wanted = matches!(self.agent, Agent::Absent | Agent::Exiting);
                 self.advance(now);
             }
+            Signal::Yield { conversation } => self.yield_to_terminal(&conversation)?,
             Signal::Steer { route: Some(_), needs_relaunch: true } if self.is_busy() => {
                 return Err(FailureCode::Stale.because(
                     "Turning steering on starts the agent anew. Stop its work, or wait for that to end, and try again.",

@@ -60,6 +60,7 @@ impl Session {
         let awaits_an_agent = self.awaits_an_agent();
         match exit {
             _ if self.is_stopping() => self.end_turn(now, End::Stopped),
+            _ if self.memory.is_attached() => self.end_turn(now, End::Interrupted),
             _ if was_told_to && awaits_an_agent => {}
             Exit::Untrusted if awaits_an_agent => self.ask_for_trust(now),
             Exit::Failed(trouble) if self.work.is_some() => self.end_turn(now, End::Failed(trouble)),
@@ -68,6 +69,7 @@ impl Session {
             }
             Exit::Untrusted | Exit::Failed(_) => self.end_turn(now, End::Interrupted),
         }
+        self.detach();
         self.advance(now);
     }
 
@@ -76,6 +78,7 @@ impl Session {
         self.terminate_agent();
         self.forget_agent(now);
         self.end_turn(now, End::Interrupted);
+        self.detach();
         self.abandon_commands(now, "Pleat stopped");
     }
 

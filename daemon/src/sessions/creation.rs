@@ -9,10 +9,16 @@ use pleat_protocol::{
 };
 use tokio::sync::oneshot;
 
-use super::{check_folder, chores, going_down, spawn};
+use super::{attaching::Caller, check_folder, chores, going_down, spawn};
 use crate::{
-    agents::installed, attachments, clock, daemon::Daemon, lock, process::Environment, session::Session,
-    terminal_sessions, workspace::worktree,
+    agents::{Profile, installed, records::Shelf},
+    attachments, clock,
+    daemon::Daemon,
+    lock,
+    process::Environment,
+    session::Session,
+    terminal_sessions,
+    workspace::worktree,
 };
 
 /// Years of heavy use, and still a list that fits one message.
@@ -110,6 +116,35 @@ pub async fn adopt(
         Ok((session, environment))
     };
     make_once(daemon, command.clone(), Some((profile.id, conversation)), &id, made).await
+}
+
+/// The session that has the conversation of an agent in a terminal. It is made if there is none.
+pub(super) async fn for_terminal(
+    daemon: &Arc<Daemon>,
+    profile: &'static Profile,
+    caller: &Caller,
+    environment: Environment,
+) -> Result<SessionId, Failure> {
+    let (id, command) = (SessionId::random(), CommandId::random());
+    let made = async {
+        let mut session = if caller.is_saved {
+            let shelf = Shelf::new(profile, environment.clone());
+            let found =
+                terminal_sessions::find_on(daemon, profile, shelf, caller.conversation.clone()).await?;
+            Session::adopt(id.clone(), profile.label(), profile.abilities, found)
+        } else {
+            let folder = check_folder(&caller.folder).await?;
+            Session::create(clock::now(), id.clone(), profile.label(), profile.abilities, folder)
+        };
+        session.handle_creation(clock::now(), command.clone(), false, None)?;
+        Ok((session, environment))
+    };
+    let conversation = caller.is_saved.then(|| (profile.id, caller.conversation.clone()));
+    match make_once(daemon, command.clone(), conversation, &id, made).await? {
+        Outcome::Created { session } => Ok(session),
+        Outcome::Refused(failure) => Err(failure),
+        _ => Err(going_down()),
+    }
 }
 
 /// `conversation` is the one that the session will have, with its agent, if that is known beforehand.

@@ -1,5 +1,6 @@
 //! Finds the task that drives a session, or starts one. A session with nothing going on has no task.
 
+pub mod attaching;
 mod chores;
 mod creation;
 mod deletion;

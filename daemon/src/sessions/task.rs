@@ -19,14 +19,14 @@ use super::{
 };
 use crate::{
     agents::{
-        event::{File, Instruction},
+        event::{File, Instruction, Resume},
         runner::{self, Report, Running},
     },
     busy::Busy,
     clock,
     daemon::Daemon,
     push,
-    session::{Commit, Effect, Session, Signal, Step, Supplied},
+    session::{Arrival, Commit, Effect, Session, Signal, Step, Supplied},
     store::{self, StoreError},
     terminals,
 };
@@ -42,6 +42,8 @@ pub enum Errand {
     Draw(Box<drawings::Request>),
     /// From the session's context.
     Signal(Signal, oneshot::Sender<Outcome>),
+    /// An agent in a terminal. If it cannot join now, it is dropped, and tries again.
+    Attach(Arrival, runner::Attachment),
     /// Dropped once the session has read all that a terminal has written so far.
     CatchUp(oneshot::Sender<()>),
     /// With the losses that the user has agreed to, if the worktree is to go too.
@@ -54,7 +56,7 @@ impl Errand {
             Self::Order(order) => _ = order.reply.send(Outcome::Refused(failure.clone())),
             Self::Signal(_, reply) => _ = reply.send(Outcome::Refused(failure.clone())),
             Self::Delete(_, reply) => _ = reply.send(Err(failure.clone())),
-            Self::Draw(_) | Self::CatchUp(_) => {}
+            Self::Draw(_) | Self::Attach(..) | Self::CatchUp(_) => {}
         }
     }
 }
@@ -190,6 +192,11 @@ impl Task {
             Errand::Order(order) => self.handle_order(*order).await,
             Errand::Draw(request) => self.drawings.add(*request),
             Errand::Signal(signal, reply) => self.handle_signal(signal, reply).await,
+            Errand::Attach(arrival, attached) => {
+                if self.session.handle_attachment(clock::now(), arrival).is_ok() {
+                    self.run_agent(None, Some(attached)).await;
+                }
+            }
             Errand::CatchUp(waiter) => self.following.add_waiter(waiter),
             Errand::Delete(worktree, reply) => {
                 let deleted = self.delete(worktree).await;
@@ -362,24 +369,27 @@ impl Task {
         }
     }
 
+    async fn run_agent(&mut self, resume: Option<Resume>, attached: Option<runner::Attachment>) {
+        let state = self.session.state();
+        let environment = self.daemon.environments.for_session(&self.id, &state.folder).await;
+        let (agent, folder) = (state.agent.id.clone(), state.folder.clone());
+        let order = runner::Order {
+            session: self.id.clone(),
+            agent,
+            folder,
+            resume,
+            chosen: state.chosen.clone(),
+            environment,
+            is_steered: state.steering.is_some(),
+            was_steered: self.session.was_steered(),
+        };
+        self.agent = Some(Running::start(self.daemon.clone(), order, attached));
+    }
+
     async fn carry_out(&mut self, effect: Effect) {
         let state = self.session.state();
         match (effect, &self.agent) {
-            (Effect::Launch { resume }, _) => {
-                let environment = self.daemon.environments.for_session(&self.id, &state.folder).await;
-                let (agent, folder) = (state.agent.id.clone(), state.folder.clone());
-                let order = runner::Order {
-                    session: self.id.clone(),
-                    agent,
-                    folder,
-                    resume,
-                    chosen: state.chosen.clone(),
-                    environment,
-                    is_steered: state.steering.is_some(),
-                    was_steered: self.session.was_steered(),
-                };
-                self.agent = Some(Running::start(self.daemon.clone(), order));
-            }
+            (Effect::Launch { resume }, _) => self.run_agent(resume, None).await,
             (Effect::Deliver { prompt, text, attachments }, Some(agent)) => {
                 match read_files(&self.daemon, self.id.clone(), attachments).await {
                     Ok(files) => agent.instruct(Instruction::Prompt { prompt, text, files }),

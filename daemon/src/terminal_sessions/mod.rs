@@ -7,7 +7,7 @@ use pleat_protocol::{
     id::SessionId,
     terminal::{TerminalCommand, TerminalQuery, TerminalSession, TerminalSessions},
 };
-use tokio::task::spawn_blocking;
+use tokio::{sync::Semaphore, task::spawn_blocking};
 
 use crate::{
     agents::{
@@ -22,12 +22,25 @@ use crate::{
 /// About 40 KB. Older ones are found by their folder.
 const MAX_LISTED: usize = 100;
 
+/// More terminals than one person keeps open. Any others wait for a seat.
+const MAX_ATTACHED: usize = 64;
+
 /// What the daemon keeps in memory about them.
 #[derive(Default)]
 pub struct Known {
     pub catalogue: Arc<Catalogue>,
     /// Held while listing, so that many tabs at once read no file twice.
     listing: tokio::sync::Mutex<()>,
+    pub seats: Seats,
+}
+
+/// A permit for each agent that is attached from a terminal.
+pub struct Seats(pub Arc<Semaphore>);
+
+impl Default for Seats {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(MAX_ATTACHED)))
+    }
 }
 
 /// Those that no session has had.
@@ -70,6 +83,15 @@ pub async fn find(
     conversation: String,
 ) -> Result<Found, Failure> {
     let shelf = Shelf::new(profile, daemon.environments.for_folder("").await);
+    find_on(daemon, profile, shelf, conversation).await
+}
+
+pub async fn find_on(
+    daemon: &Daemon,
+    profile: &'static Profile,
+    shelf: Option<Shelf>,
+    conversation: String,
+) -> Result<Found, Failure> {
     let catalogue = daemon.terminal_sessions.catalogue.clone();
     let found = spawn_blocking(move || {
         let listed = catalogue.recall(profile.id, &conversation).filter(|found| found.path.is_file());

@@ -3,6 +3,7 @@
 use std::{
     fs,
     io::{self, Write},
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
@@ -15,15 +16,26 @@ use crate::{
         event::{Login, LoginKind},
         local_models::LocalModel,
     },
+    context,
     process::Environment,
 };
 
 /// The first is the one that pi is given.
 const SOURCES: &[(&str, &str)] = &[
     ("bridge.js", include_str!("extension/bridge.js")),
+    ("commands.js", include_str!("extension/commands.js")),
+    ("link.js", include_str!("extension/link.js")),
+    ("socket.js", include_str!("extension/socket.js")),
     ("standing.js", include_str!("extension/standing.js")),
     ("steering.js", include_str!("extension/steering.js")),
+    ("terminal.js", include_str!("extension/terminal.js")),
 ];
+
+/// Within Pleat's own. Installed loaders name it.
+pub const FOLDER: &str = "pi-bridge";
+
+/// What pi puts before the name of one of Pleat's tools.
+pub const TOOL_PREFIX: &str = "mcp__pleatui__";
 
 /// Of a status whose text is a [`Standing`].
 pub const STATUS_KEY: &str = "pleat";
@@ -91,18 +103,21 @@ impl Payer {
 
 /// Returns the file that pi must load.
 pub fn install(own_files: &Path) -> io::Result<PathBuf> {
-    let folder = own_files.join("pi-bridge");
-    SOURCES.iter().try_for_each(|(name, source)| write(&folder, name, source))?;
+    let folder = own_files.join(FOLDER);
+    let tools = json!({"prefix": TOOL_PREFIX, "tools": context::tools::definitions()});
+    write(&folder.join("tools.json"), &tools.to_string())?;
+    SOURCES.iter().try_for_each(|(name, source)| write(&folder.join(name), source))?;
     Ok(folder.join(SOURCES[0].0))
 }
 
 /// Replaces the file in one step, since another pi may be loading it.
-fn write(folder: &Path, name: &str, content: &str) -> io::Result<()> {
-    if !fs::read(folder.join(name)).is_ok_and(|found| found == content.as_bytes()) {
-        fs::create_dir_all(folder)?;
+pub fn write(path: &Path, content: &str) -> io::Result<()> {
+    if !fs::read(path).is_ok_and(|found| found == content.as_bytes()) {
+        let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(content.as_bytes())?;
-        file.persist(folder.join(name))?;
+        file.persist(path)?;
     }
     Ok(())
 }

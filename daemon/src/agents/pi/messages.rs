@@ -54,10 +54,11 @@ impl Messages {
         });
     }
 
-    /// Prompts and results come by other ways.
+    /// Our own prompts, and results, come by other ways.
     pub fn handle_message(&mut self, message: Message, out: &mut Output) {
         match message.role.as_str() {
             "assistant" => self.handle_reply(message, out),
+            "user" if message.is_typed => out.emit(prompted(message)),
             "custom" if message.display == Some(true) => out.quote(Level::Info, message.content.text()),
             _ => {}
         }
@@ -96,6 +97,21 @@ impl Messages {
     fn key(&self, index: usize) -> Key {
         format!("{}-{index}", self.replies_ended)
     }
+}
+
+/// For a user's message that did not come from Pleat.
+pub fn prompted(message: Message) -> Event {
+    let (text, files) = tools::text_and_images(message.content);
+    Event::Prompted { text: as_typed(text), files }
+}
+
+/// pi records a skill's whole text in place of the command that called for it.
+pub fn as_typed(prompt: String) -> String {
+    let skill = || {
+        let (name, rest) = prompt.strip_prefix("<skill name=\"")?.split_once('"')?;
+        Some(format!("/skill:{name} {}", rest.rsplit_once("</skill>")?.1.trim()).trim_end().to_owned())
+    };
+    skill().unwrap_or(prompt)
 }
 
 pub fn report_usage(message: &Message, out: &mut Output) {

@@ -12,6 +12,7 @@ mod permissions;
 mod records;
 mod settings;
 mod startup;
+pub mod terminal;
 mod tools;
 mod turn;
 mod wire;
@@ -78,6 +79,8 @@ struct Pi {
     messages: Messages,
     turn: Turn,
     hook: Hook,
+    /// Present if the user started this pi in a terminal, where the bridge stands in for RPC.
+    terminal_ticket: Option<String>,
     /// pi runs commands side by side, so a prompt would overtake the change of model before it.
     held: VecDeque<(Sent, Command)>,
     /// Our commands that await an answer, by id.
@@ -106,7 +109,7 @@ impl Sent {
 
 impl Adapter for Pi {
     fn own_tool_prefix(&self) -> Option<&'static str> {
-        Some("mcp__pleatui__")
+        Some(bridge::TOOL_PREFIX)
     }
 
     fn begin(&mut self, out: &mut Output) {
@@ -148,6 +151,11 @@ impl Adapter for Pi {
                 Some(startup) if extension_path.ends_with(bridge::BRANCH) => startup.is_bookmark_lost = true,
                 _ => out.quote(Level::Warning, format!("Extension {extension_path} failed: {error}")),
             },
+            FromAgent::SessionTree => {
+                let text = "The conversation moved to another branch in the terminal. The model may no longer see all \
+                    that is above.";
+                out.notice(None, Level::Warning, text)
+            }
             FromAgent::Unreadable => out.unreadable(PROFILE.name),
             FromAgent::Other => {}
         }
@@ -162,6 +170,13 @@ impl Adapter for Pi {
                 self.dialogs.handle_answer(&ask, &answer, out);
             }
             Instruction::Choose { setting: Setting::Mode, value } => {
+                if self.terminal_ticket.is_some() {
+                    out.notice(
+                        Some("mode"),
+                        Level::Warning,
+                        "A pi in a terminal asks for nothing, in any mode.",
+                    );
+                }
                 self.permissions.set_mode(Some(&value));
                 self.permissions.announce(out);
             }

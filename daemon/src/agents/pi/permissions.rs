@@ -49,6 +49,8 @@ pub struct Permissions {
     /// Pleat's own, which the file tools are kept out of.
     pub forbidden: Vec<String>,
     runs_unasked: bool,
+    /// There the bridge holds up no call, since that pi must work on without the daemon.
+    is_in_terminal: bool,
     allowed_tools: HashSet<String>,
     /// The tool that each open ask is about.
     open: HashMap<Key, String>,
@@ -61,15 +63,23 @@ impl Permissions {
         permissions
     }
 
+    pub fn in_terminal() -> Self {
+        Self { runs_unasked: true, is_in_terminal: true, ..Self::default() }
+    }
+
     pub fn set_mode(&mut self, mode: Option<&str>) {
-        self.runs_unasked = mode.is_none_or(|mode| mode == UNASKED);
+        self.runs_unasked = self.is_in_terminal || mode.is_none_or(|mode| mode == UNASKED);
         self.allowed_tools.clear();
     }
 
     pub fn announce(&self, out: &mut Output) {
         let mode = if self.runs_unasked { UNASKED } else { ASKING };
         out.emit(Event::Uses { setting: Setting::Mode, value: Some(mode.into()) });
-        if self.runs_unasked {
+        if self.is_in_terminal {
+            let text = "This pi is running in a terminal, and takes prompts from there and from here. It runs commands \
+                and changes files without asking. Ask first applies only once you continue in Pleat.";
+            out.emit(Event::Caveat { text: text.into() });
+        } else if self.runs_unasked {
             let text = "pi runs commands and changes files without asking, as it does in a terminal. To approve \
                 each one, set the mode to Ask first.";
             out.emit(Event::Caveat { text: text.into() });

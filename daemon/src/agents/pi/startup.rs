@@ -63,6 +63,9 @@ impl Pi {
                 }
                 self.permissions.announce(out);
                 out.emit(Event::Ready);
+                if let Some(ticket) = self.terminal_ticket.clone() {
+                    Command::Attached { ticket }.write("", out);
+                }
             }
         }
     }

@@ -36,6 +36,7 @@ pub fn received(prompt: EntryId) -> Event {
 impl Turn {
     pub fn handle_message(&mut self, message: &Message, out: &mut Output) {
         match message.role.as_str() {
+            "user" if message.is_typed => {}
             "user" if std::mem::take(&mut self.awaits_opening) => {}
             "user" => out.events.extend(self.steering.pop_front().map(received)),
             "assistant" => {
@@ -77,10 +78,11 @@ impl Pi {
             }
             Some((name, _)) if self.settings.needs_a_terminal(name) => {
                 let resume = self.settings.conversation.as_ref().map(|id| format!(" --session {id}"));
-                let text = format!(
-                    "That command works only in pi's own interface. To use it, run `pi{}` in a terminal in this folder.",
-                    resume.unwrap_or_default()
-                );
+                let how = match self.terminal_ticket {
+                    Some(_) => "enter it in the terminal where pi is running".into(),
+                    None => format!("run `pi{}` in a terminal in this folder", resume.unwrap_or_default()),
+                };
+                let text = format!("That command works only in pi's own interface. To use it, {how}.");
                 out.emit(received(prompt));
                 out.notice(None, Level::Info, text);
                 self.end_turn_if_idle(out);

@@ -48,6 +48,8 @@ pub enum FromAgent {
     CompactionEnd(Compaction),
     #[serde(alias = "summarization_retry_scheduled")]
     AutoRetryStart(Retry),
+    /// From a terminal only.
+    SessionTree,
     /// Part of the conversation, in a shape that we do not know.
     #[serde(skip)]
     Unreadable,
@@ -123,6 +125,8 @@ pub struct Message {
     pub error_message: Option<String>,
     /// Whether an extension's message is meant for the user too.
     pub display: Option<bool>,
+    /// Whether a prompt was typed in the terminal, and so is not one of ours.
+    pub is_typed: bool,
     pub tool_call_id: Option<String>,
     pub is_error: Option<bool>,
     pub details: Value,
@@ -281,6 +285,10 @@ pub enum Command {
         level: String,
     },
     ExtensionUiResponse(UiAnswer),
+    /// For a terminal only: from here on, its events count.
+    Attached {
+        ticket: String,
+    },
 }
 
 impl Command {

@@ -81,7 +81,7 @@ impl Shelf {
     }
 
     fn config_folder(&self) -> Option<String> {
-        Some(self.environment.get(self.program.config_variable?)?.to_string_lossy().into_owned())
+        self.profile.config_folder(&self.environment)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Runs one process of an agent: does the I/O that its adapter may not, from the checks before it to its exit.
 
+mod attached;
 mod awaited_file;
 mod drawing;
 mod rewrites;
@@ -13,13 +14,13 @@ use pleat_protocol::{
     id::SessionId,
 };
 use tokio::{
-    io::AsyncWriteExt,
-    process::ChildStdin,
+    io::{AsyncWrite, AsyncWriteExt},
     sync::{mpsc, watch},
 };
 use tokio_util::{codec::FramedRead, sync::CancellationToken};
 use tracing::info;
 
+pub use self::attached::{Attachment, dismiss};
 use self::{awaited_file::AwaitedFile, drawing::OwnCalls, rewrites::Rewrites, steering::Steering};
 use super::{
     Profile,
@@ -79,7 +80,8 @@ pub struct Running {
 }
 
 impl Running {
-    pub fn start(daemon: Arc<Daemon>, order: Order) -> Self {
+    /// With an `attached` one, which is running already, nothing is started.
+    pub fn start(daemon: Arc<Daemon>, order: Order, attached: Option<Attachment>) -> Self {
         let (report, reports) = mpsc::channel(MAX_WAITING_REPORTS);
         let (instructions, instructed) = mpsc::channel(MAX_WAITING_INSTRUCTIONS);
         let terminate = CancellationToken::new();
@@ -88,7 +90,10 @@ impl Running {
         let mut runner =
             Runner { report, instructed, steering, terminate: terminate.clone(), alive: Arc::default() };
         daemon.tasks.clone().spawn(async move {
-            let (Ok(exit) | Err(exit)) = runner.run(&daemon, order).await;
+            let (Ok(exit) | Err(exit)) = match attached {
+                Some(attached) => Ok(runner.attend(&daemon, order, attached).await),
+                None => runner.run(&daemon, order).await,
+            };
             runner.report.send(Report::Exited(exit)).await.ok();
         });
         Self { reports, instructions, is_steered, terminate }
@@ -205,10 +210,9 @@ impl Runner {
 
         let mut output = Output::default();
         if wanted.resume.is_none() {
-            let config_folder = config_variable(profile).and_then(|name| wanted.environment.get(name));
             output.emit(Event::Installation(Installation {
                 program: wanted.program.to_str().map(Into::into),
-                config_folder: config_folder.map(|path| path.to_string_lossy().into_owned()),
+                config_folder: profile.config_folder(&wanted.environment),
             }));
         }
         if let Some(local) = &wanted.local_model {
@@ -354,7 +358,7 @@ async fn terms_for(daemon: &Daemon, profile: &Profile, login: &Login) -> Verdict
 }
 
 /// Holds the keeper's lifeline: when this ends, so does the agent.
-async fn feed(mut stdin: ChildStdin, mut lines: mpsc::Receiver<String>) {
+async fn feed(mut stdin: impl AsyncWrite + Unpin, mut lines: mpsc::Receiver<String>) {
     while let Some(line) = lines.recv().await {
         if stdin.write_all(format!("{line}\n").as_bytes()).await.is_err() {
             return;

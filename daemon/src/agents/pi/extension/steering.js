@@ -45,7 +45,7 @@ export function steer(pi, daemon) {
       if (!told) return daemon.ask("", signal, context);
       const now = { preamble: preambleOf(pi, context), messages: (lines ??= messages.map(inBrief)) };
       const kept = sharedStart(told.messages, now.messages);
-      const preamble = now.preamble === told.preamble ? "null" : now.preamble;
+      const preamble = kept > 0 && now.preamble === told.preamble ? "null" : now.preamble;
       told = now;
       const head = `"traits":${JSON.stringify(traits(context))},"preamble":${preamble},"kept":${kept}`;
       return daemon.ask(`{${head},"messages":[${now.messages.slice(kept).join(",")}]}`, signal, context);

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    messages::{COMPACTED, Messages, report_usage},
+    messages::{COMPACTED, Messages, as_typed, prompted, report_usage},
     tools,
     wire::{Content, Message, ToolCall, ToolResult},
 };
@@ -33,6 +33,18 @@ pub const RECORDS: Records = Records {
     terminal_arguments: |conversation| vec!["--session".into(), conversation.into()],
 };
 
+pub fn config_folder(environment: &Environment) -> PathBuf {
+    expand(environment, &path_in(environment, "PI_CODING_AGENT_DIR").unwrap_or("~/.pi/agent".into()))
+}
+
+fn path_in(environment: &Environment, variable: &str) -> Option<PathBuf> {
+    environment.get(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn expand(environment: &Environment, path: &Path) -> PathBuf {
+    path.strip_prefix("~").map_or(path.into(), |rest| environment.home().join(rest))
+}
+
 /// By default each project has a folder of its own. A folder that the user names holds them all.
 fn files(environment: &Environment) -> Vec<PathBuf> {
     #[derive(Deserialize)]
@@ -40,16 +52,13 @@ fn files(environment: &Environment) -> Vec<PathBuf> {
     struct Settings {
         session_dir: PathBuf,
     }
-    let expand =
-        |path: &Path| path.strip_prefix("~").map_or(path.into(), |rest| environment.home().join(rest));
-    let variable = |name| environment.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let own = expand(&variable("PI_CODING_AGENT_DIR").unwrap_or("~/.pi/agent".into()));
+    let own = config_folder(environment);
     let configured = || {
         let settings = fs::read_to_string(own.join("settings.json")).ok()?;
         Some(json::parse::<Settings>(settings.trim_start_matches('\u{feff}'))?.session_dir)
     };
-    let (folder, pattern) = match variable("PI_CODING_AGENT_SESSION_DIR").or_else(configured) {
-        Some(named) => (expand(&named), "*.jsonl"),
+    let (folder, pattern) = match path_in(environment, "PI_CODING_AGENT_SESSION_DIR").or_else(configured) {
+        Some(named) => (expand(environment, &named), "*.jsonl"),
         None => (own.join("sessions"), "*/*.jsonl"),
     };
     let pattern = format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy()));
@@ -126,15 +135,6 @@ impl Index for Branches {
     }
 }
 
-/// pi records a skill's whole text in place of the command that called for it.
-fn as_typed(prompt: String) -> String {
-    let skill = || {
-        let (name, rest) = prompt.strip_prefix("<skill name=\"")?.split_once('"')?;
-        Some(format!("/skill:{name} {}", rest.rsplit_once("</skill>")?.1.trim()).trim_end().to_owned())
-    };
-    skill().unwrap_or(prompt)
-}
-
 struct Replay {
     messages: Messages,
     /// pi keeps no record of a branch that ends before its first prompt.
@@ -164,8 +164,7 @@ impl Replay {
         match message.role.as_str() {
             "user" => {
                 self.has_prompt = true;
-                let (text, files) = tools::text_and_images(message.content);
-                out.emit(Event::Prompted { text: as_typed(text), files });
+                out.emit(prompted(message));
             }
             "toolResult" => {
                 let result = ToolResult { content: message.content, details: message.details };
