@@ -45,7 +45,7 @@ test("a fold goes from a preview to a batch to the model, and outlasts a restart
   await map.button("Original").click();
   await expect(map.inspector).toContainText("case 171 passed");
   await map.button("Turn steering on").click();
-  await expect(map.dialog).toContainText(/The demo has no model.*Your preview is applied.*Saves \d+ tokens/);
+  await expect(map.dialog).toContainText(/The demo has no model.*The model gets your preview.*Saves \d+ tokens/);
   await map.confirm("Turn on");
   await expect(app.page.getByRole("contentinfo").getByText("demo", { exact: true })).toBeVisible();
   await expect(map.square(3)).toHaveAccessibleName(/folded, not sent yet$/);
@@ -206,6 +206,11 @@ test.describe("on a phone", () => {
     const boxes = await Promise.all(targets.map((target) => target.boundingBox()));
     expect(boxes.filter(({ width, height }) => Math.min(width, height) < 44)).toEqual([]);
     expect(await map.panel.evaluate((panel) => panel.scrollWidth - panel.clientWidth)).toBe(0);
+
+    await app.page.setViewportSize({ width: 360, height: 400 });
+    const [prompt, sheet] = [await app.prompt.boundingBox(), await map.panel.boundingBox()];
+    expect(prompt.y + prompt.height, "the sheet gives way to the prompt box").toBeLessThan(sheet.y);
+    await app.page.setViewportSize(PHONE.viewport);
 
     await map.square(1).tap();
     await map.button("Select more").tap();

@@ -105,6 +105,11 @@ async fn add_styles(name: &str) -> Option<()> {
     JsFuture::from(loaded).await.map(drop).inspect_err(|_| sheet.remove()).ok()
 }
 
+/// The same, beside the code. It resolves to whether the style sheet applies.
+fn begin_styles(name: &'static str) -> Promise {
+    wasm_bindgen_futures::future_to_promise(async move { Ok(add_styles(name).await.is_some().into()) })
+}
+
 type Loading<P> = Pin<Box<dyn Future<Output = Option<&'static P>>>>;
 
 impl Later<Parts> {
@@ -129,9 +134,7 @@ impl Later<Control> {
         Self::new(|| {
             Box::pin(async {
                 // Side by side, since the page at `/` waits for both.
-                let styles = wasm_bindgen_futures::future_to_promise(async {
-                    Ok(add_styles("control.css").await.is_some().into())
-                });
+                let styles = begin_styles("control.css");
                 let loaded = control().await.ok()?;
                 JsFuture::from(styles).await.ok()?.is_truthy().then_some(loaded)
             })
@@ -155,8 +158,9 @@ impl Later<ContextMap> {
     pub fn context_map() -> Self {
         Self::new(|| {
             Box::pin(async {
+                let styles = begin_styles("context.css");
                 let loaded = context_map().await.ok()?;
-                add_styles("context.css").await.map(|()| loaded)
+                JsFuture::from(styles).await.ok()?.is_truthy().then_some(loaded)
             })
         })
     }

@@ -55,7 +55,7 @@ pub fn switch(model: Model) -> View {
     let explanation = move || {
         model.head(|head| {
             let price = head.price.map(|price| {
-                format!("Your preview is applied {}. {}", head.steering.applies, wording::price(price))
+                format!("The model gets your preview {}. {}", head.steering.applies, wording::price(price))
             });
             head.steering.explanation.iter().cloned().chain(price).collect()
         })

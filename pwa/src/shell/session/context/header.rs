@@ -39,7 +39,7 @@ pub fn view(model: Model, tools: View) -> View {
         model.head(|head| {
             let folded = Some(head.totals.full.saturating_sub(head.totals.live)).filter(|folded| *folded > 0);
             let how = match (head.steering.is_on, head.batched) {
-                (false, _) => folded.map(|folded| format!("{} in preview", tokens(folded))),
+                (false, _) => folded.map(|_| format!("preview of {}", tokens(head.totals.full))),
                 (true, 0) => folded.map(|folded| format!("{} folded", tokens(folded))),
                 (true, _) => Some("once applied".into()),
             };
