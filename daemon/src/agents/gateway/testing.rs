@@ -1,7 +1,7 @@
 //! What must hold for any wire format, and the means to test one.
 
 use pleat_protocol::context::{
-    Change, Engine,
+    Change, Edit, Engine,
     history::{History, Kind, Message, Obstacle},
     op::{Actor, Op},
 };
@@ -81,6 +81,16 @@ pub fn check_edits(api: &dyn Api, body: &str, attempts: &[Attempt]) -> String {
     };
     assert!(signed(&is).iter().all(|part| signed(&was).contains(part)));
     assert_eq!(read(api, &edited, read(api, body, None).as_ref()).unwrap().history(), is);
+    // Nothing that is kept from earlier requests may show in a later one.
+    let earlier = read(api, body, read(api, &edited, None).as_ref()).unwrap();
+    let mut other = engine.plan();
+    for edit in &mut other.edits {
+        if let Edit::Fold { text, .. } = edit {
+            *text = "another digest".into();
+        }
+    }
+    earlier.edited(api, &other).unwrap();
+    assert_eq!(read(api, body, Some(&earlier)).unwrap().edited(api, &engine.plan()).unwrap(), edited);
     edited
 }
 
