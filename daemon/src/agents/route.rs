@@ -4,7 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use pleat_protocol::context::{
     Plan, Rules,
-    history::{History, Message},
+    history::{History, Message, Part},
 };
 use serde::Deserialize;
 
@@ -42,6 +42,10 @@ pub trait Window: Send + Sync {
     /// As it stood at the bookmark, if there is one. It is asked again after every few lines, so a message that has not
     /// changed should be shared, and not made anew.
     fn history(&mut self, bookmark: Option<&str>) -> History;
+
+    /// A tool's result that is about to be recorded as the entry with this id, perhaps folded. It is in the history
+    /// from now on, whole.
+    fn expect(&mut self, _entry: &str, _result: Part) {}
 
     /// Present if steering rewrites the agent's own conversation, and not each request.
     fn rewriter(&self) -> Option<&dyn Rewriter> {

@@ -7,7 +7,10 @@ use std::time::Duration;
 
 use pleat_protocol::{
     command::{Failure, FailureCode},
-    context::Change,
+    context::{
+        Change,
+        history::{Kind, Part, Text},
+    },
 };
 use tokio::{
     sync::watch,
@@ -96,6 +99,38 @@ impl Handle {
         }
         Err(FailureCode::Stale
             .because("The agent's conversation does not match its record, so it was left alone."))
+    }
+
+    /// For a result of the main conversation that the model has yet to see, and that will be recorded as `entry`.
+    /// Gives the digest to send in its place. Only a conductor folds a fresh block, so without one nothing waits.
+    pub async fn admit(&self, entry: &str, result: Part) -> Option<Text> {
+        let (call, deadline) = (result.call.clone(), Instant::now() + RECORD_LIMIT);
+        let admitting = async {
+            let engine = &self.lock().await?.engine;
+            Ok(engine.is_steering() && engine.conductor().is_some())
+        };
+        self.or_unchanged(admitting).await.filter(|&is_conducted| is_conducted)?;
+        let is_open = |context: &Context| {
+            let latest = context.engine.blocks().iter().rfind(|block| block.original().call == call);
+            latest.is_some_and(|block| block.kind == Kind::ToolCall)
+        };
+        let folding = async {
+            let mut context = self.current().await?;
+            // Its call has to be in the log first.
+            while !is_open(&context) {
+                drop(context);
+                if Instant::now() >= deadline {
+                    return Ok(None);
+                }
+                sleep(RECORD_PACE).await;
+                context = self.current().await?;
+            }
+            context.source.expect(entry, result);
+            context.refresh(self).await?;
+            let fresh = context.engine.blocks().iter().rfind(|block| block.original().call == call);
+            Ok(fresh.and_then(|block| block.digest().cloned()))
+        };
+        self.or_unchanged(folding).await.flatten()
     }
 
     /// Gives the record time to show a rewrite, and returns whether another is needed even so.

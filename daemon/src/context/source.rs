@@ -105,6 +105,10 @@ impl Source {
         self.record.as_ref().filter(|_| self.position.is_some() && !self.is_ahead)?.watching.rewriter()
     }
 
+    pub fn expect(&mut self, entry: &str, result: Part) {
+        self.record.as_mut().into_iter().for_each(|record| record.watching.expect(entry, result.clone()));
+    }
+
     /// An agent may print its key. That is kept out of the map and the store, as it is out of the transcript.
     pub fn hide_secrets(&self, history: &mut History) {
         for (secret, name) in &self.secrets {

@@ -2,7 +2,7 @@
 
 use std::{io, path::PathBuf};
 
-use pleat_protocol::context::history::History;
+use pleat_protocol::context::history::{History, Part};
 
 use super::file::{Line, RecordFile, Stamp};
 use crate::agents::route::{NewWindow, Rewriter, Window};
@@ -24,6 +24,11 @@ pub struct Watching {
 impl Watching {
     pub fn new(path: PathBuf, make: NewWindow) -> Self {
         Self { window: make(&path), path, make, at: 0, seam: Vec::new(), seen: None }
+    }
+
+    pub fn expect(&mut self, entry: &str, result: Part) {
+        self.window.expect(entry, result);
+        self.seen = None;
     }
 
     pub fn rewriter(&self) -> Option<&dyn Rewriter> {

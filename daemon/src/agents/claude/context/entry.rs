@@ -50,8 +50,8 @@ pub struct Entry {
 /// A row that no hook is shown. It stays exactly as long as the entry before it is kept.
 pub struct Rider {
     pub tokens: u32,
-    /// Whether it would be missed.
-    pub is_lasting: bool,
+    /// Its text, if it would be missed.
+    pub lasting: Option<String>,
     /// What the user said in the middle of a turn.
     pub prompt: Option<Part>,
 }
@@ -96,8 +96,8 @@ impl Share {
         match (&row.message, row.attachment_type(), said) {
             (Some(body), _, _) if row.is_meta == Some(true) => {
                 let words = read(&body.content);
-                let is_lasting = !words.text.starts_with("<local-command-caveat>");
-                Self::Rider(Rider { tokens: words.tokens(), is_lasting, prompt: None })
+                let (tokens, is_caveat) = (words.tokens(), words.text.starts_with("<local-command-caveat>"));
+                Self::Rider(Rider { tokens, lasting: (!is_caveat).then_some(words.text), prompt: None })
             }
             (Some(_), _, Said::Failed(_)) => Self::Nothing,
             (Some(body), _, said) => {
@@ -111,19 +111,17 @@ impl Share {
                 })
             }
             (None, _, Said::Prompt(text)) => {
-                let prompt = Part::new(Some(format!("u:{id}").into()), Kind::User, text);
+                let prompt = Part::new(Some(format!("u:{id}").into()), Kind::User, &*text);
                 let tokens = row.content().map_or(0, |content| read(content).media_tokens);
-                Self::Rider(Rider { tokens, is_lasting: true, prompt: Some(prompt) })
+                Self::Rider(Rider { tokens, lasting: Some(text), prompt: Some(prompt) })
             }
             (None, Some(kind), _) => {
                 let rendered = json::parse::<Attached>(line).map(|it| it.rendered).unwrap_or_default();
-                let tokens =
-                    rendered.iter().map(|it| read(&it.content).tokens()).fold(0, u32::saturating_add);
-                Self::Rider(Rider {
-                    tokens,
-                    is_lasting: tokens > 0 && !RENEWED.contains(&kind),
-                    prompt: None,
-                })
+                let (texts, mut tokens) = (rendered.iter().map(|it| read(&it.content)), 0_u32);
+                let texts = texts.inspect(|words| tokens = tokens.saturating_add(words.tokens()));
+                let text = texts.map(|words| words.text).collect::<Vec<_>>().join("\n");
+                let lasting = (tokens > 0 && !RENEWED.contains(&kind)).then_some(text);
+                Self::Rider(Rider { tokens, lasting, prompt: None })
             }
             (None, None, _) => Self::Nothing,
         }

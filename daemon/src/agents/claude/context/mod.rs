@@ -26,7 +26,8 @@ pub const ROUTE: Route = Route {
          Reasoning after the change is lost for good. Images, documents and messages with something attached, such \
          as a mentioned file, cannot be folded.",
         "Turning steering off puts the originals back. Do that before you carry on in a terminal, which would \
-         otherwise get the digests.",
+         otherwise get the digests. After a rewind or a fork they stay in the earlier transcript, which Claude Code \
+         deletes once it has been unused for 30 days, unless its settings say otherwise.",
     ],
     applies: "before the next turn",
     needs_door: true,
@@ -42,6 +43,9 @@ pub const MARKER: &str = "pleat:rewrite";
 
 /// The name of the row that the plugin writes just before a rewrite.
 pub const ANNOUNCEMENT: &str = "pleat.rewrite";
+
+/// The name of the row in which it keeps the original of a result that it folds at birth.
+pub const KEPT_ORIGINAL: &str = "pleat.original";
 
 /// Ends a rewritten conversation. Claude Code attaches a caveat about our command to the last entry, and so the next
 /// rewrite can take that away again.

@@ -24,9 +24,12 @@ use crate::agents::{
 
 /// One message of the plan's wire.
 struct Wanted<'a> {
-    /// Absent once it is edited.
+    /// Absent for a summary.
     unit: Option<&'a Unit>,
+    is_folded: bool,
     message: Arc<Message>,
+    /// With the words of its riders, if making it anew would lose some that matter.
+    anew: Option<Arc<Message>>,
 }
 
 /// An entry in the process.
@@ -56,7 +59,9 @@ impl Rewriter for Transcript {
     fn differs(&self, plan: &Plan) -> bool {
         let is_echo = |&node: &usize| self.chain.nodes[node].cause == Cause::Echo;
         let slot = |node| Some(Slot { node: Some(node), is_reasoning: self.entry(node)?.is_reasoning() });
-        (!plan.edits.is_empty() || self.present.iter().any(is_echo))
+        (!plan.edits.is_empty()
+            || self.units.iter().any(|unit| unit.is_birth)
+            || self.present.iter().any(is_echo))
             && self.pieces(plan, &self.present.iter().copied().filter_map(slot).collect::<Vec<_>>()).is_some()
     }
 
@@ -78,15 +83,18 @@ impl Rewriter for Transcript {
 impl Transcript {
     /// Absent if the slots are as the plan would have them.
     fn pieces(&self, plan: &Plan, slots: &[Slot]) -> Option<Vec<Piece>> {
-        let own: HashSet<_> = self.units.iter().flat_map(|unit| unit.nodes.iter().copied()).collect();
+        let own: HashMap<_, _> =
+            self.units.iter().flat_map(|unit| unit.nodes.iter().map(move |&node| (node, unit))).collect();
         let (mut originals, mut made) = (HashMap::new(), HashMap::<_, VecDeque<_>>::new());
         // What is neither an original nor stands for one is none of the plan's business.
         let mut is_foreign = vec![true; slots.len()];
         for (at, slot) in slots.iter().enumerate() {
             let Some(node) = slot.node.map(|node| self.original_of(node)) else { continue };
             match self.entry(node).filter(|_| !self.is_for_steering(node)) {
-                Some(_) if own.contains(&node) => drop(originals.insert(node, at)),
-                Some(entry) if self.chain.nodes[node].cause == Cause::Echo => {
+                Some(_) if own.get(&node).is_some_and(|unit| !unit.is_birth) => {
+                    originals.insert(node, at);
+                }
+                Some(entry) if own.contains_key(&node) || self.chain.nodes[node].cause == Cause::Echo => {
                     made.entry(gist(&entry.message)).or_default().push_back(at)
                 }
                 _ => continue,
@@ -96,15 +104,20 @@ impl Transcript {
 
         let (wire, mut pieces) = (self.wire(plan), Vec::new());
         let (mut is_kept, mut reached, mut changed_from) = (is_foreign.clone(), 0, None);
-        for Wanted { unit, message } in &wire {
-            let kept = unit.and_then(|unit| self.places_of(unit, &originals)).or_else(|| {
+        for Wanted { unit, is_folded, message, anew } in &wire {
+            let mut find = |message| {
                 let alike = made.get_mut(&gist(message))?;
-                alike.drain(..alike.partition_point(|&at| at < reached));
+                // Only a call's id tells an entry from an earlier one that reads the same.
+                if message.parts.iter().all(|part| part.call.is_none()) {
+                    alike.drain(..alike.partition_point(|&at| at < reached));
+                }
                 Some(vec![alike.pop_front()?])
-            });
+            };
+            let whole = unit.filter(|_| !is_folded).and_then(|unit| self.places_of(unit, &originals));
+            let kept = whole.or_else(|| find(message)).or_else(|| find(anew.as_ref()?));
             if kept.is_none() {
                 changed_from.get_or_insert(reached);
-                pieces.push(Piece::Made(message.clone()));
+                pieces.push(Piece::Made(anew.as_ref().unwrap_or(message).clone()));
             }
             for at in kept.into_iter().flatten() {
                 (is_kept[at], reached) = (true, reached.max(at + 1));
@@ -128,20 +141,35 @@ impl Transcript {
             let aside =
                 unit.nodes.first().and_then(|&first| self.entry(first)).filter(|entry| entry.is_aside);
             let message = aside.map_or_else(|| unit.message.clone(), |entry| Arc::new(entry.message.clone()));
-            Wanted { unit: Some(unit), message }
+            Wanted { unit: Some(unit), is_folded: false, message, anew: None }
         });
         let fold = |wanted: &mut Wanted<'_>, part: usize, text: &Text| {
-            wanted.unit = None;
+            wanted.is_folded = true;
             Arc::make_mut(&mut wanted.message)
                 .parts
                 .get_mut(part)
                 .into_iter()
                 .for_each(|it| it.text = text.clone());
         };
-        plan.apply(whole, fold, |role, text| {
+        let mut wire = plan.apply(whole, fold, |role, text| {
             let message = Message::new(role, vec![Part::new(None, Kind::Text, text.clone())]);
-            Wanted { unit: None, message: Arc::new(message) }
-        })
+            Wanted { unit: None, is_folded: true, message: Arc::new(message), anew: None }
+        });
+        for wanted in &mut wire {
+            wanted.anew = wanted.unit.and_then(|unit| self.with_riders(unit, &wanted.message));
+        }
+        wire
+    }
+
+    /// Only a result that was folded at birth can have such riders and still be edited.
+    fn with_riders(&self, unit: &Unit, message: &Message) -> Option<Arc<Message>> {
+        let words = |&node: &usize| match self.share(node) {
+            Share::Rider(rider) => Some(Part::new(None, Kind::User, rider.lasting.as_deref()?)),
+            _ => None,
+        };
+        let riders: Vec<_> = unit.nodes.iter().filter(|_| unit.is_birth).filter_map(words).collect();
+        (!riders.is_empty())
+            .then(|| Arc::new(Message::new(message.role, [&message.parts[..], &riders].concat())))
     }
 
     /// Absent if any of it is missing, other than reasoning, which cannot be brought back.
@@ -158,7 +186,7 @@ impl Transcript {
         for &node in &self.present {
             match self.share(node) {
                 Share::Entry(_) => latest = Some(node),
-                Share::Rider(rider) if rider.is_lasting => carriers.extend(latest),
+                Share::Rider(rider) if rider.lasting.is_some() => carriers.extend(latest),
                 _ => {}
             }
         }

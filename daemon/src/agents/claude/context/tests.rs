@@ -4,12 +4,12 @@ use std::{path::Path, sync::Arc};
 
 use pleat_protocol::context::{
     Edit, Plan,
-    history::{History, Obstacle, Role, Usage},
+    history::{History, Obstacle, Part, Role, Usage},
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use super::{ANNOUNCEMENT, Facts, refusal, rewrite::words, window::Transcript};
+use super::{ANNOUNCEMENT, Facts, KEPT_ORIGINAL, refusal, rewrite::words, window::Transcript};
 use crate::agents::route::{Held, Piece, Rewriter, Window};
 
 const RECORDED: &str = include_str!("../records/transcript.jsonl");
@@ -154,6 +154,30 @@ fn a_rewrite_that_is_half_written_is_waited_for() {
     let mut transcript = read(&writer.lines()[..9]);
     assert_eq!(outline(&transcript.history(None)), "Go|Hm|{}|output|Done");
     assert!(transcript.rewrite(&folding(2), &held(7..12)).is_err());
+}
+
+#[test]
+fn a_result_that_is_folded_at_birth_is_whole_in_the_history_throughout() {
+    let mut writer = Writer::default();
+    writer.turn("digest".into());
+    writer.0.pop();
+    writer.add(
+        json!({"type": "attachment", "attachment": {"type": "file"}, "rendered": [{"content": "rider"}]}),
+    );
+    writer.add(json!({"type": "system", "pluginRow": {"name": KEPT_ORIGINAL, "data": {"row": "3", "text": "output"}}}));
+    let lines = writer.lines();
+    let mut live = read(&lines[..3]);
+    live.expect("3", Part::result("c0", "output", false));
+    for line in &lines[3..] {
+        assert_eq!(outline(&live.history(None)), "Go|Hm|{}|output");
+        live.handle_line(line);
+    }
+    let mut reread = read(&lines);
+    assert_eq!(reread.history(None), live.history(None));
+    assert!(!reread.differs(&folding(2)));
+    let pieces = reread.rewrite(&Plan::default(), &held(0..4)).unwrap().unwrap();
+    let [.., Piece::Made(restored)] = &pieces[..] else { panic!("the result is not made anew") };
+    assert_eq!((&*restored.parts[0].text, &*words(restored)), ("output", "rider"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use pleat_protocol::context::history::{History, Kind, Message, Obstacle, Preamble, Role, Usage};
+use pleat_protocol::context::history::{History, Kind, Message, Obstacle, Part, Preamble, Role, Text, Usage};
 
 use super::{
     entry::{Entry, Rider, Shaped, Share},
@@ -41,6 +41,10 @@ pub struct Transcript {
     /// The hash of each request's preamble, by the request's id.
     requests: HashMap<String, String>,
     preamble: Option<Preamble>,
+    /// By the id of its row, the original of each result that may have been folded before it was written.
+    births: HashMap<String, Text>,
+    /// Results that the plugin has told of and the transcript has yet to show, each with the id of its row.
+    arriving: Vec<(String, Arc<Message>)>,
     /// These two are as of the latest history. The nodes are those that Claude Code holds, echoes and all.
     pub(super) units: Vec<Unit>,
     pub(super) present: Vec<usize>,
@@ -57,6 +61,8 @@ pub(super) struct Unit {
     /// Its entries and their riders.
     pub nodes: Vec<usize>,
     pub message: Arc<Message>,
+    /// Whether its entry may hold a digest, and not what the message does.
+    pub is_birth: bool,
 }
 
 impl Transcript {
@@ -180,7 +186,7 @@ impl Transcript {
             || self.entry(node).is_some_and(is_note)
     }
 
-    fn message(&self, nodes: &[usize]) -> Message {
+    fn message(&self, nodes: &[usize], birth: Option<&Text>) -> Message {
         let mut whole = Message::new(Role::System, Vec::new());
         for &node in nodes {
             let (tokens, stays) = match self.share(node) {
@@ -201,7 +207,7 @@ impl Transcript {
                     (whole.role, whole.parts) = (Role::User, vec![prompt.clone()]);
                     (*tokens, Some(Obstacle::Attached))
                 }
-                Share::Rider(rider) => (rider.tokens, rider.is_lasting.then_some(Obstacle::Attached)),
+                Share::Rider(rider) => (rider.tokens, rider.lasting.as_ref().map(|_| Obstacle::Attached)),
                 Share::Nothing => continue,
             };
             (whole.other_tokens, whole.stays) =
@@ -212,7 +218,11 @@ impl Transcript {
         }
         // To change one part, a hook has to make the whole message anew.
         for part in whole.parts.iter_mut().filter(|part| part.kind.can_fold_alone()) {
-            part.fixed = part.fixed.or(whole.stays);
+            match birth {
+                // An obstacle that came later would undo the fold.
+                Some(original) => part.text = original.clone(),
+                None => part.fixed = part.fixed.or(whole.stays),
+            }
         }
         whole
     }
@@ -242,8 +252,11 @@ impl Window for Transcript {
         if let Some(boundary) = self.opening.take_if(|_| row.copy_of.is_some() || row.is_made_by_hook()) {
             self.read_origin(&boundary);
         }
+        self.births.extend(row.kept_original().map(|(id, text)| (id.into(), text.into())));
         let said = row.said();
         if let Some(node) = self.chain.handle_row(&row, &said) {
+            let is_new_turn = row.message.is_some() && matches!(said, Said::Prompt(_) | Said::Command(_));
+            self.arriving.retain(|(id, _)| !is_new_turn && row.uuid.as_ref() != Some(id));
             self.add(node, row, said, line);
         }
     }
@@ -251,16 +264,28 @@ impl Window for Transcript {
     fn history(&mut self, bookmark: Option<&str>) -> History {
         let leaf = bookmark.and_then(|id| self.chain.find(id)).or(self.chain.leaf);
         let mut earlier = std::mem::take(&mut self.units).into_iter();
+        let births: HashMap<_, _> =
+            self.births.iter().filter_map(|(id, text)| Some((self.chain.find(id)?, text))).collect();
         let unit = |nodes: Vec<usize>| {
-            let same = earlier.next().filter(|unit| unit.nodes == nodes);
-            same.unwrap_or_else(|| Unit { message: Arc::new(self.message(&nodes)), nodes })
+            let birth = nodes.first().and_then(|first| births.get(first)).copied();
+            let is_birth = birth.is_some();
+            let same = earlier.next().filter(|unit| unit.nodes == nodes && unit.is_birth == is_birth);
+            same.unwrap_or_else(|| Unit { message: Arc::new(self.message(&nodes, birth)), nodes, is_birth })
         };
         self.units = self.divide(&self.originals(leaf)).into_iter().map(unit).collect();
         self.present = self.present(leaf);
+        let arriving = self.arriving.iter().filter(|_| bookmark.is_none()).map(|(_, message)| message);
         History {
             preamble: self.preamble.clone().unwrap_or_default(),
-            messages: self.units.iter().map(|unit| unit.message.clone()).collect(),
+            messages: self.units.iter().map(|unit| &unit.message).chain(arriving).cloned().collect(),
             usage: self.usage(leaf.and_then(|leaf| self.chain.nodes[leaf].boundary)),
+        }
+    }
+
+    fn expect(&mut self, row: &str, result: Part) {
+        if self.chain.find(row).is_none() {
+            self.births.insert(row.into(), result.text.clone());
+            self.arriving.push((row.into(), Arc::new(Message::new(Role::User, vec![result]))));
         }
     }
 

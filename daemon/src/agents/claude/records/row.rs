@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     agents::{
         claude::{
-            context::{ANNOUNCEMENT, MARKER},
+            context::{ANNOUNCEMENT, KEPT_ORIGINAL, MARKER},
             wire::{Block, Body, Content, Message, ResultMeta},
         },
         event::File,
@@ -67,6 +67,8 @@ struct Attachment {
 #[derive(Deserialize)]
 struct PluginRow {
     name: Option<String>,
+    #[serde(default)]
+    data: Value,
 }
 
 #[derive(Deserialize)]
@@ -126,6 +128,12 @@ impl Row {
 
     pub fn announces_rewrite(&self) -> bool {
         self.plugin_row.as_ref().is_some_and(|row| row.name.as_deref() == Some(ANNOUNCEMENT))
+    }
+
+    /// The id of a result's row, and what that said before the plugin folded it.
+    pub fn kept_original(&self) -> Option<(&str, &str)> {
+        let row = self.plugin_row.as_ref().filter(|row| row.name.as_deref() == Some(KEPT_ORIGINAL))?;
+        row.data["row"].as_str().zip(row.data["text"].as_str())
     }
 
     pub fn preserved(&self) -> Preserved {

@@ -13,7 +13,7 @@ use axum::{
     http::StatusCode,
     routing::post,
 };
-use pleat_protocol::context::history::{Kind, Message, Part, Role};
+use pleat_protocol::context::history::{Kind, Message, Part, Role, Text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -66,6 +66,16 @@ struct Asked {
     held: Vec<Held>,
 }
 
+/// A tool's result that is about to be written.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Fresh {
+    row: String,
+    call: String,
+    text: String,
+    is_error: bool,
+}
+
 #[derive(Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
 enum Entry<'a> {
@@ -108,11 +118,16 @@ pub fn serve(door: &Door) -> Arc<Mutex<Visits>> {
     let check_in = async |State(porter): State<Porter>| lock(&porter.visits).has_checked_in = true;
     let routes = Router::new()
         .route("/check-in", post(check_in))
+        .route("/result", post(admit))
         .route("/rewrite", post(rewrite))
         .route("/more", post(async |State(porter): State<Porter>| lock(&porter.visits).next_page()))
         .layer(DefaultBodyLimit::max(MAX_BODY_LEN));
     door.serve(routes.with_state(porter.clone()));
     porter.visits
+}
+
+async fn admit(State(porter): State<Porter>, Json(fresh): Json<Fresh>) -> Json<Option<Text>> {
+    Json(porter.context.admit(&fresh.row, Part::result(&fresh.call, fresh.text, fresh.is_error)).await)
 }
 
 async fn rewrite(State(porter): State<Porter>, Json(asked): Json<Asked>) -> (StatusCode, String) {
