@@ -19,13 +19,13 @@ use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::Handle;
-use crate::net::loopback;
+use crate::net::loopback::{self, Admits};
 
 pub struct Door {
     /// With the token as its path, and no slash at its end. It is a secret.
     pub url: String,
     pub context: Handle,
-    routes: Arc<OnceLock<Router>>,
+    routes: Arc<OnceLock<(Router, Admits)>>,
     path: String,
     _closes: DropGuard,
 }
@@ -36,7 +36,7 @@ impl Door {
         // Hex, since some agents expand what follows a dollar sign.
         let path = format!("/{}", uuid::Uuid::new_v4().simple());
         let url = format!("http://{}{path}", listener.local_addr()?);
-        let (routes, closed) = (Arc::new(OnceLock::<Router>::new()), CancellationToken::new());
+        let (routes, closed) = (Arc::new(OnceLock::<(Router, Admits)>::new()), CancellationToken::new());
         let served = routes.clone();
         let serving =
             loopback::serve(listener, closed.clone(), move || served.get().cloned().unwrap_or_default());
@@ -46,7 +46,18 @@ impl Door {
 
     /// For the adapter to call once, before its agent starts. The routes' paths are without the token.
     pub fn serve(&self, routes: Router) {
-        self.routes.set(Router::new().nest_service(&self.path, routes).layer(from_fn(refuse_pages))).ok();
+        self.admit(routes, Admits::ThisUser);
+    }
+
+    /// The same without a look at whose each connection is, for an address that is on no command line and in no file.
+    pub fn serve_by_token_alone(&self, routes: Router) {
+        self.admit(routes, Admits::Anyone);
+    }
+
+    fn admit(&self, routes: Router, admits: Admits) {
+        self.routes
+            .set((Router::new().nest_service(&self.path, routes).layer(from_fn(refuse_pages)), admits))
+            .ok();
     }
 
     /// For what the agent says, since it may name the address in an error.

@@ -52,22 +52,36 @@ pub async fn accept_all(listener: TcpListener, daemon: &Arc<Daemon>) {
         .with_state(daemon.clone())
         .merge(pleat_bundle::router())
         .layer(from_fn(refuse_other_sites));
-    serve(listener, CancellationToken::new(), move || app.clone()).await;
+    serve(listener, CancellationToken::new(), move || (app.clone(), Admits::ThisUser)).await;
 }
 
-/// Serves this user alone. Each connection ends once `closed` is cancelled.
-pub async fn serve(mut listener: TcpListener, closed: CancellationToken, app: impl Fn() -> Router) {
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Admits {
+    /// Telling whose a connection is can take 10 ms, since the system lists all its sockets for that.
+    #[default]
+    ThisUser,
+    /// For routes behind a token that no other user can learn.
+    Anyone,
+}
+
+/// Each connection ends once `closed` is cancelled.
+pub async fn serve(mut listener: TcpListener, closed: CancellationToken, app: impl Fn() -> (Router, Admits)) {
     let Ok(ours) = listener.local_addr() else { return };
     let refusal =
         Router::new().fallback(async || (StatusCode::FORBIDDEN, "This Pleat belongs to another user.\n"));
     let connections = Arc::new(Semaphore::new(MAX_HTTP_CONNECTIONS));
     while let Ok(permit) = connections.clone().acquire_owned().await {
         let (socket, theirs) = Listener::accept(&mut listener).await;
-        let (app, refusal) = (app(), refusal.clone());
+        let ((app, admits), refusal) = (app(), refusal.clone());
         tokio::spawn(closed.clone().run_until_cancelled_owned(async move {
             // Each frame has someone waiting for it. A socket that refuses this is already closed.
             socket.set_nodelay(true).ok();
-            let owner = tokio::task::spawn_blocking(move || peer::owner(theirs, ours)).await.ok().flatten();
+            let owner = match admits {
+                Admits::ThisUser => {
+                    tokio::task::spawn_blocking(move || peer::owner(theirs, ours)).await.ok().flatten()
+                }
+                Admits::Anyone => None,
+            };
             let service = TowerToHyperService::new(if owner.is_some_and(peer::is_another_user) {
                 refusal
             } else {

@@ -68,7 +68,7 @@ impl Gateway {
         let (url, context) = (door.url.clone(), door.context.clone());
         let gateway = Arc::new(Self { url, api, context, upstream, latest, is_cut_off });
         let served = gateway.clone();
-        door.serve(Router::new().fallback(async move |request| served.handle(request).await));
+        door.serve_by_token_alone(Router::new().fallback(async move |request| served.handle(request).await));
         gateway
     }
 
