@@ -180,6 +180,10 @@ test("a failure to fold never becomes a compaction", LOOPBACK, async ({
   fs.writeFileSync(settings, "{}");
   await restart();
   expect(await counts(context, "peaches", "marzipan", "apples")).toEqual([0, 2]);
+
+  const [record] = fs.globSync(`${computer.home}/.claude/projects/*/*.jsonl`);
+  fs.truncateSync(record, 2 ** 29 + 1);
+  expect(await context.fails("set", "steering", "off")).toMatch(/not applied.*over 512 MiB/);
 });
 
 test("a conversation saved by a terminal has a map that cannot be steered", LOOPBACK, async ({

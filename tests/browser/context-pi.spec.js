@@ -116,7 +116,7 @@ test("a terminal's pi attaches, is prompted and folded, and outlives the daemon 
   await terminal.shows("Went ahead.");
   daemon.program.signal("SIGCONT");
   expect(await model.lastHeard()).toContain(`#${code}`);
-  await expect(tab.rows("notice").last()).toContainText("Steering took over 5 seconds");
+  await expect(tab.rows("notice").last()).toContainText("Steering took too long");
   await expect(tab.rows("turn_end")).toHaveCount(6);
 
   // One that starts in the middle of a turn is in time for its next request.
@@ -211,7 +211,13 @@ test("the map follows a rewind and a compaction, which does not bring back what 
   await context.run("set", "steering", "on");
   await context.run("set", "tail", "0");
   await context.run("fold", (await context.block("text", "Marzipan")).id, "--digest", "A sweet.");
-  await context.turn("a detour");
+  // A look at the map while the conversation is a terminal's must not leave steering paused.
+  await tab.button("Session details").click();
+  await tab.button("Hand over").click();
+  await expect.poll(async () => (await context.map()).steering).toBe(false);
+  await tab.page.keyboard.press("Escape");
+  await tab.button("Continue in Pleat").click();
+  expect(await context.nextRequest("a detour")).not.toContain("Marzipan");
   await context.block("text", "Done with a detour");
   await goBack(tab, "a detour", "Rewind");
   await expect.poll(() => previews(context)).toEqual([expect.stringContaining("pi"), "Name a sweet", "Marzipan."]);

@@ -21,6 +21,8 @@ pub struct Route {
     pub applies: &'static str,
     /// Whether only a process that began with [`Start::door`](super::adapter::Start::door) can be steered.
     pub needs_door: bool,
+    /// Whether its window is a [`Rewriter`].
+    pub rewrites: bool,
     /// Until a request tells better.
     pub rules: Rules,
     /// Why it cannot be steered, in sentences that name the fix.

@@ -18,7 +18,8 @@ impl Handle {
     /// The request may hold any part of the conversation, and more. It leaves the map as it is.
     pub async fn plan_for_compaction(&self, history: &History) -> Plan {
         let planning = async {
-            let context = self.lock().await?;
+            let mut context = self.lock().await?;
+            context.look_at_session_if_off(self).await?;
             Ok(carry_over(&context.engine.plan(), context.engine.messages(), &history.messages))
         };
         self.or_unchanged(planning).await.unwrap_or_default()

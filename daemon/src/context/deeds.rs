@@ -3,7 +3,7 @@
 use pleat_protocol::{
     command::{Failure, FailureCode},
     context::{
-        Change,
+        Change, Reasoning,
         map::Deed,
         op::{Actor, Clamp, Op},
     },
@@ -25,6 +25,9 @@ const MAX_BATCH_LEN: usize = 4 << 20;
 /// A hundred times the largest window.
 const MAX_DIAL: u64 = 100_000_000;
 
+const REJECTED: &str = "That would change what the model's later reasoning is signed over, and its provider would \
+    reject the request.";
+
 pub struct Person {
     /// For the log.
     pub name: String,
@@ -45,6 +48,10 @@ impl Context {
             return Err(FailureCode::Forbidden.because(why));
         }
         let (before, mut clamps) = (self.checkpoint(), Vec::new());
+        let was_rejected = self.engine.would_be_rejected();
+        if deed == Deed::Steering(true) && was_rejected && !self.engine.is_steering() {
+            return Err(FailureCode::Invalid.because(format!("{REJECTED} Reset the preview first.")));
+        }
         match deed {
             Deed::Ops(ops) if ops.len() + self.extras.batch.len() > MAX_OPS => {
                 let why = format!(
@@ -67,6 +74,11 @@ impl Context {
             }
             Deed::Budget(tokens) => self.turn_dial(person, Change::Budget(tokens))?,
             Deed::Tail(tokens) => self.turn_dial(person, Change::Tail(tokens))?,
+        }
+        // No op names what a reset or a longer tail opens.
+        if self.engine.is_steering() && !was_rejected && self.engine.would_be_rejected() {
+            self.undo(before);
+            return Err(FailureCode::Invalid.because(REJECTED));
         }
         self.commit_or_undo(handle, before).await?;
         self.wake_agent(handle).await;
@@ -130,6 +142,11 @@ impl Context {
         };
         let signal = Signal::Steer { route: is_on.then_some(route.name), needs_relaunch: route.needs_door };
         sessions::signal(&handle.daemon, &handle.session, signal).await?;
+        if !is_on && self.engine.rules().reasoning == Reasoning::Rejected && self.engine.has_sent_edits() {
+            let text = "This model signs its reasoning over what it was sent, so its provider may reject the unfolded \
+                history. If it does, compact the conversation.";
+            handle.warn(text.into()).await;
+        }
         self.source.state.steering = is_on.then(|| route.name.into());
         self.follow_session();
         // It goes on as a preview.

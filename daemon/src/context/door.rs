@@ -19,7 +19,12 @@ use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::Handle;
-use crate::net::loopback::{self, Admits};
+use crate::{
+    lock,
+    net::loopback::{self, Admits},
+};
+
+pub(super) const HIDDEN_PATH: &str = "/…";
 
 pub struct Door {
     /// With the token as its path, and no slash at its end. It is a secret.
@@ -35,6 +40,7 @@ impl Door {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         // Hex, since some agents expand what follows a dollar sign.
         let path = format!("/{}", uuid::Uuid::new_v4().simple());
+        lock(&context.slot.traces).door_path = Some(path.clone());
         let url = format!("http://{}{path}", listener.local_addr()?);
         let (routes, closed) = (Arc::new(OnceLock::<(Router, Admits)>::new()), CancellationToken::new());
         let served = routes.clone();
@@ -62,7 +68,7 @@ impl Door {
 
     /// For what the agent says, since it may name the address in an error.
     pub fn without_token(&self, text: &str) -> String {
-        text.replace(&self.path, "/…")
+        text.replace(&self.path, HIDDEN_PATH)
     }
 }
 

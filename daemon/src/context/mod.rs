@@ -67,6 +67,8 @@ struct Traces {
     delay: Option<Duration>,
     /// Why the agent's conversation could not be rewritten since the latest deed.
     failed_rewrite: Option<String>,
+    /// The secret part of the latest door's address, which the agent may print.
+    door_path: Option<String>,
 }
 
 /// Keeps a session's context in memory, from when it is first needed.
@@ -94,6 +96,7 @@ impl Handle {
     pub async fn depart(&self, arrived: Instant, history: History, rules: Option<Rules>) -> Plan {
         let planning = async {
             let mut context = self.lock().await?;
+            context.look_at_session_if_off(self).await?;
             context.take_request(history)?;
             rules.into_iter().for_each(|rules| context.change(Change::Rules(rules)));
             let plan = context.engine.plan();
@@ -145,6 +148,9 @@ impl Handle {
         let mut context = self.slot.context.lock().await;
         if context.is_none() {
             *context = Some(Context::load(self).await?);
+        }
+        if let (Some(context), Some(path)) = (&mut *context, &lock(&self.slot.traces).door_path) {
+            context.source.hide_too(path, door::HIDDEN_PATH);
         }
         MutexGuard::try_map(context, Option::as_mut).map_err(|_| FailureCode::Storage.because("No context."))
     }

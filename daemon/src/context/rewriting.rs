@@ -40,6 +40,20 @@ impl Context {
             && self.source.rewriter().is_some_and(|rewriter| rewriter.differs(&self.engine.plan()))
     }
 
+    /// Without its record, there is no telling whether the conversation has the folds, or still has them.
+    fn check_record(&self) -> Result<(), Failure> {
+        if self.engine.preview().edits.is_empty() { Ok(()) } else { self.source.check_rewritable() }
+    }
+
+    /// Whether a compaction would now sum up something that a person has put their own words in place of.
+    fn has_pending_words(&self) -> bool {
+        let is_hidden = |at: usize| {
+            let group = self.engine.group_at(at).filter(|group| group.is_folded);
+            self.engine.blocks()[at].is_authored() || group.is_some_and(|group| !group.is_tagged())
+        };
+        self.engine.differences().into_iter().enumerate().any(|(at, differs)| differs && is_hidden(at))
+    }
+
     /// What the record shows as rewritten counts as sent.
     pub(super) fn note_rewrite(&mut self) {
         if self.engine.is_steering()
@@ -77,7 +91,11 @@ impl Handle {
 
     /// Whether the agent's conversation is not as the plan would have it.
     pub async fn needs_rewrite(&self) -> bool {
-        self.or_unchanged(async { Ok(self.current().await?.needs_rewrite()) }).await.unwrap_or(false)
+        let looking = async {
+            let context = self.current().await?;
+            context.check_record().map(|()| context.needs_rewrite())
+        };
+        self.or_unchanged(looking).await.unwrap_or(false)
     }
 
     /// What is to replace the entries that the agent holds. Absent if they are to stay.
@@ -87,7 +105,9 @@ impl Handle {
         let deadline = Instant::now() + RECORD_LIMIT;
         while Instant::now() < deadline {
             let context = self.current().await?;
-            if reserve.is_some_and(|reserve| !context.engine.is_steering() || !context.would_free(reserve)) {
+            // If hiding frees too little, the agent compacts at its next step.
+            let is_worthwhile = |reserve| context.would_free(reserve) || context.has_pending_words();
+            if reserve.is_some_and(|reserve| !context.engine.is_steering() || !is_worthwhile(reserve)) {
                 return Ok(None);
             } else if let Some(Ok(pieces)) =
                 context.source.rewriter().map(|it| it.rewrite(&context.engine.plan(), held))
@@ -160,6 +180,7 @@ impl Handle {
             let context = self.current().await?;
             let (is_in_turn, failure) =
                 (context.source.state.turn.is_some(), lock(&self.slot.traces).failed_rewrite.clone());
+            context.check_record().map_err(|failure| not_yet(&failure.message))?;
             if !context.needs_rewrite() {
                 return Ok(());
             } else if let Some(why) = failure {
@@ -185,6 +206,7 @@ impl Handle {
     /// A terminal has no way to unfold.
     pub async fn check_hand_over(&self) -> Result<(), Failure> {
         let context = self.current().await?;
+        context.check_record()?;
         let is_rewritten = context.source.rewriter().is_some_and(|it| it.differs(&Default::default()));
         if !is_rewritten || context.source.state.terminal.is_some() {
             return Ok(());

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use pleat_protocol::{
-    command::Failure,
+    command::{Failure, FailureCode},
     context::{
         Change,
         history::{History, Kind, Message, Part, Role, Text, Usage},
@@ -45,6 +45,7 @@ pub struct Source {
     record: Option<Record>,
     /// Whether the engine has refused what the record has.
     is_ahead: bool,
+    is_unreadable: bool,
     /// What the record held during a turn, when it did not fit the latest request. It may not change again.
     postponed: Option<History>,
     /// The `seq` at which the demo's transcript was read.
@@ -77,6 +78,7 @@ impl Source {
             environment,
             record: None,
             is_ahead: false,
+            is_unreadable: false,
             postponed: None,
             read_at: None,
         })
@@ -103,6 +105,19 @@ impl Source {
     /// Absent unless the engine has all that the record has, since a plan counts its messages.
     pub fn rewriter(&self) -> Option<&dyn Rewriter> {
         self.record.as_ref().filter(|_| self.position.is_some() && !self.is_ahead)?.watching.rewriter()
+    }
+
+    /// Fails if the agent's conversation is rewritten from a record that cannot be used.
+    pub fn check_rewritable(&self) -> Result<(), Failure> {
+        let is_stuck =
+            self.route.is_some_and(|route| route.rewrites) && (self.is_unreadable || self.is_ahead);
+        self.remark.as_ref().filter(|_| is_stuck).map_or(Ok(()), |why| Err(FailureCode::Stale.because(why)))
+    }
+
+    pub fn hide_too(&mut self, secret: &str, shown: &str) {
+        if self.secrets.iter().all(|(known, _)| known != secret) {
+            self.secrets.push((secret.into(), shown.into()));
+        }
     }
 
     pub fn expect(&mut self, entry: &str, result: Part) {
@@ -155,7 +170,9 @@ impl Source {
             let read = record.as_mut()?.watching.read(resume.branch_at);
             Some((record, read))
         });
-        let (history, problem) = match read.await.ok().flatten() {
+        let read = read.await.ok().flatten();
+        self.is_unreadable = matches!(read, Some((_, Err(_))));
+        let (history, problem) = match read {
             Some((record, Ok(history))) => {
                 self.record = record;
                 (history, None)
@@ -163,14 +180,20 @@ impl Source {
             Some((_, Err(error))) => (None, Some(format!("cannot be read: {error}"))),
             None => (None, self.state.turn.is_none().then(|| "was not found".into())),
         };
-        self.remark =
+        let remark =
             problem.map(|it| format!("The map may be out of date, since the agent's own record {it}."));
+        self.remark = remark.or(self.remark.take().filter(|_| self.is_ahead && history.is_none()));
         Ok(history)
     }
 }
 
 impl Context {
-    pub async fn refresh(&mut self, handle: &Handle) -> Result<(), Failure> {
+    /// For a request: steering may have been paused while the conversation was a terminal's.
+    pub async fn look_at_session_if_off(&mut self, handle: &Handle) -> Result<(), Failure> {
+        if self.engine.is_steering() { Ok(()) } else { self.look_at_session(handle).await }
+    }
+
+    async fn look_at_session(&mut self, handle: &Handle) -> Result<(), Failure> {
         let id = handle.session.clone();
         let stored = handle.daemon.store.call(move |store| store.load(&id)).await?;
         let source = &mut self.source;
@@ -179,6 +202,11 @@ impl Context {
         (source.state, source.seq) = (stored.document.state, stored.document.seq);
         self.follow_session();
         stored.memory.rules.into_iter().for_each(|rules| self.change(Change::Rules(rules)));
+        Ok(())
+    }
+
+    pub async fn refresh(&mut self, handle: &Handle) -> Result<(), Failure> {
+        self.look_at_session(handle).await?;
         let recorded = self.source.read(handle).await?;
         let postponed =
             self.source.postponed.take_if(|_| recorded.is_some() || self.source.state.turn.is_none());

@@ -159,11 +159,15 @@ impl Context {
         Checkpoint(self.engine.clone(), self.extras.clone(), self.unstored.clone())
     }
 
+    pub fn undo(&mut self, before: Checkpoint) {
+        Checkpoint(self.engine, self.extras, self.unstored) = before;
+    }
+
     /// What a person or the agent did is undone if it cannot be stored, so that nothing is shown that could be lost.
     pub async fn commit_or_undo(&mut self, handle: &Handle, before: Checkpoint) -> Result<(), Failure> {
         let committed = self.commit(handle, true).await;
         if committed.is_err() {
-            Checkpoint(self.engine, self.extras, self.unstored) = before;
+            self.undo(before);
         }
         handle.slot.changed.send_replace(());
         committed

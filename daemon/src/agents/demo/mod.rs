@@ -55,6 +55,7 @@ pub const PROFILE: Profile = Profile {
         ],
         applies: "with its next reply",
         needs_door: false,
+        rewrites: false,
         rules: Rules::USUAL,
         refusal: |_| None,
     }),

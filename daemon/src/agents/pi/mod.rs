@@ -215,7 +215,8 @@ impl Pi {
                 (None, _) => out.unreadable(PROFILE.name),
             }
         } else if request.status_key.as_deref() == Some(bridge::LATE) {
-            let text = "Steering took over 5 seconds, so pi went on with the folds of its previous request.";
+            let text =
+                "Steering took too long, so pi went on with the folds of its previous request, if any.";
             out.notice(Some("late"), Level::Warning, text);
         } else if request.method == "input" && request.title.as_deref() == Some(bridge::CONTEXT) {
             self.hook.handle_request(request, out);

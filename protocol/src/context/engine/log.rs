@@ -125,6 +125,7 @@ impl Engine {
             touched.into_iter().map(|group| (members(&group), group)).collect();
         let was_cut = kept + messages.len() < self.log.messages.len();
 
+        let (ratio, counted) = self.calibration().unzip();
         let earlier = self.log.truncate(kept);
         messages.iter().for_each(|message| self.log.push(message.clone()));
         let mut is_append = !was_cut;
@@ -136,7 +137,14 @@ impl Engine {
         touched.into_iter().for_each(|(members, group)| self.restore_group(&members, group));
         self.groups.sort_by_key(|group| group.blocks.start);
         if !is_append {
-            (self.dials.calibration, self.dials.rebuilt_at) = (Calibration::default(), rev);
+            // Without the ratio the tail would grow until the next count, and open folds for good.
+            let counted = counted.unwrap_or(0);
+            let moved =
+                earlier.iter().take(counted.saturating_sub(end)).rev().find_map(|it| self.index_of(&it.id));
+            let last =
+                moved.or(counted.min(end).checked_sub(1)).map(|last| self.log.blocks[last].message + 1);
+            (self.dials.calibration, self.dials.rebuilt_at) =
+                (Calibration::carried_over(ratio.zip(last)), rev);
         }
 
         // A reply proves that all before it was sent, also where no request was seen.

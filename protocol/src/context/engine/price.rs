@@ -15,6 +15,13 @@ impl Engine {
         self.looks().into_iter().zip(other.looks()).map(|(ours, theirs)| ours != theirs).collect()
     }
 
+    /// Whether the preview changes something that the provider insists on having as it was.
+    pub fn would_be_rejected(&self) -> bool {
+        let first = || self.differences().into_iter().position(|differs| differs);
+        self.dials.rules.reasoning == Reasoning::Rejected
+            && first().is_some_and(|at| self.check_reasoning(at).is_err())
+    }
+
     /// Whether the latest request had anything folded.
     pub fn has_sent_edits(&self) -> bool {
         self.log.blocks.iter().any(|block| block.marks.sent_as != Look::Whole)

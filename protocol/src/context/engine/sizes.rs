@@ -21,6 +21,12 @@ pub(super) struct Calibration {
     ratio: Option<(u64, usize)>,
 }
 
+impl Calibration {
+    pub fn carried_over(ratio: Option<(u64, usize)>) -> Self {
+        Self { seen: None, ratio }
+    }
+}
+
 /// Estimates. Each is a pair: of the messages that are not calibrated, and of those that are.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Sums {
@@ -46,6 +52,11 @@ impl Engine {
             other,
             is_calibrated: self.dials.calibration.ratio.is_some(),
         }
+    }
+
+    /// Real tokens for a thousand estimated, and how many of the blocks that holds for.
+    pub fn calibration(&self) -> Option<(u64, usize)> {
+        self.dials.calibration.ratio.map(|(ratio, messages)| (ratio, self.log.blocks_of(0..messages).end))
     }
 
     pub fn system_size(&self) -> u64 {

@@ -31,6 +31,7 @@ pub const ROUTE: Route = Route {
     ],
     applies: "before the next turn",
     needs_door: true,
+    rewrites: true,
     rules: Rules::USUAL,
     refusal,
 };

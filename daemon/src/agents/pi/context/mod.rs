@@ -23,6 +23,7 @@ pub const ROUTE: Route = Route {
     ],
     applies: "with the next request",
     needs_door: false,
+    rewrites: false,
     // pi has yet to name its model, and a wrong guess the other way would fail a turn.
     rules: Rules { reasoning: Reasoning::Rejected, ..Rules::USUAL },
     refusal: |_| None,

@@ -22,6 +22,9 @@ import { traits } from "./standing.js";
 /** In milliseconds. An answer takes a few, and some hundreds if the daemon must first load a long context. */
 const DEADLINE = 5000;
 
+/** For the first edits, since there are none to fall back on. */
+const FIRST_DEADLINE = 30_000;
+
 /** @type {Edits} */
 const NO_EDITS = { folds: [], runs: [] };
 
@@ -38,7 +41,8 @@ export function steer(pi, daemon) {
   /** @type {(messages: Message[], context: ExtensionContext, stop?: AbortSignal) => Promise<Edits>} */
   async function editsFor(messages, context, stop) {
     if (!(await daemon.isThere(context))) return NO_EDITS;
-    const signal = AbortSignal.any([AbortSignal.timeout(DEADLINE), ...(stop ? [stop] : [])]);
+    const limit = (/** @type {number} */ time) => AbortSignal.any([AbortSignal.timeout(time), ...(stop ? [stop] : [])]);
+    let signal = limit(DEADLINE);
     /** @type {string[] | undefined} */
     let lines;
     const ask = () => {
@@ -54,6 +58,7 @@ export function steer(pi, daemon) {
     let answer = await ask();
     if (answer === "all") {
       told = { preamble: "", messages: [] };
+      if (!latest) signal = limit(FIRST_DEADLINE);
       answer = await ask();
     }
     if (answer?.startsWith("{") && lines) {
@@ -72,6 +77,13 @@ export function steer(pi, daemon) {
     const edits = await editsFor(messages, context, context.signal);
     if (isEmpty(edits)) return undefined;
     return { messages: joined(edited(messages, edits, context), edits) };
+  });
+
+  // A branch is summarised from its entries, which no edit reaches.
+  pi.on("session_before_tree", ({ preparation }, { ui }) => {
+    if (!preparation.userWantsSummary || !latest || isEmpty(latest.edits)) return undefined;
+    ui.notify("A summary would bring back what Pleat has folded. Go without one, or turn steering off.", "warning");
+    return { cancel: true };
   });
 
   // pi would summarise the originals, and so bring back what the user has hidden.

@@ -182,3 +182,28 @@ fn when_a_blocks_text_changes_a_conductors_words_go_and_a_humans_stay() {
     let digests: Vec<_> = engine.blocks().iter().filter_map(|block| Some(&**block.digest()?)).collect();
     assert_eq!(digests, ["{#0sjusx FOLDED} Bash: 1 line, ~5 tokens. cut", "mine"]);
 }
+
+#[test]
+fn a_rebuild_keeps_the_ratio_for_what_is_left_so_that_the_tail_opens_no_fold() {
+    let mut engine = session(4);
+    let usage = Usage { messages: 16, tokens: 50 + 2 * (engine.totals().live - 50) };
+    for change in [Change::Counted(usage), Change::Tail(4_000)] {
+        engine.change(change).unwrap();
+    }
+    assert_eq!(run(&mut engine, Actor::Human, fold("r:call_2", Some("mine"))), None);
+    engine.sync(&history(&engine.messages()[4..]));
+    assert_eq!((engine.calibration(), engine.plan().edits.len()), (Some((2_000, 15)), 1));
+}
+
+#[test]
+fn a_reset_can_be_told_to_break_signed_reasoning_that_cannot_be_dropped() {
+    let mut engine = session(2);
+    run(&mut engine, Actor::Human, fold("r:call_1", None));
+    for change in [Change::Departed, Change::Rules(Rules { reasoning: Reasoning::Rejected, ..Rules::USUAL })]
+    {
+        engine.change(change).unwrap();
+    }
+    assert!(!engine.would_be_rejected());
+    run(&mut engine, Actor::Human, Op::ResetAll);
+    assert!(engine.would_be_rejected());
+}
