@@ -25,6 +25,7 @@ pub enum Op<Id = String> {
     Replace {
         id: Id,
         text: String,
+        #[serde(default = "yes")]
         is_recoverable: bool,
     },
     Unfold {
@@ -124,6 +125,10 @@ impl<Id> Op<Id> {
             Self::ResetAll => None,
         }
     }
+}
+
+fn yes() -> bool {
+    true
 }
 
 impl Clamp {

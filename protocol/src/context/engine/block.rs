@@ -165,7 +165,7 @@ impl Block {
     }
 
     /// The estimate of it under its own overlay.
-    pub(super) fn own_tokens(&self) -> u32 {
+    pub fn own_tokens(&self) -> u32 {
         self.digest.as_ref().map_or(self.tokens, |(_, tokens)| *tokens)
     }
 

@@ -127,7 +127,9 @@ impl Engine {
         let rev = self.next_rev();
         let changed = self.log.blocks.iter_mut().filter_map(|block| Some((change(block.overlay())?, block)));
         let has_changed = changed.map(|(overlay, block)| block.set_overlay(overlay, rev)).count() > 0;
-        self.reshape();
+        if has_changed {
+            self.reshape();
+        }
         has_changed
     }
 
