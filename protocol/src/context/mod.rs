@@ -3,6 +3,7 @@
 //! Invariant: the agent's own history is never edited. The [`Engine`] keeps a copy of it, and gives a [`Plan`] of edits
 //! for each outgoing request. The app uses only [`map`] and [`op`], so the engine stays out of its download.
 
+pub mod conducting;
 pub mod digest;
 mod engine;
 pub mod history;

@@ -10,6 +10,9 @@ use crate::context::{
     op::Actor,
 };
 
+/// Of the changes in how one block was sent. Older ones are forgotten.
+const MAX_PAST: usize = 16;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Block {
     pub id: Text,
@@ -48,6 +51,18 @@ pub(super) struct Marks {
     /// Signed reasoning that an edit has cost already.
     #[serde(skip_serializing_if = "is_default")]
     pub is_lost: bool,
+    /// Each change in how it was sent, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    past: Vec<Past>,
+}
+
+/// How a block was sent from some request on.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Past {
+    /// How many messages that request held from the block's own on, which a rebuild is least likely to change.
+    after: usize,
+    /// Absent if it was whole.
+    tokens: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -203,8 +218,21 @@ impl Block {
         self.set_overlay(overlay, rev);
     }
 
-    pub(super) fn note_sent_whole(&mut self) {
-        self.marks.sent_as = Look::Whole;
+    /// For a request with so many messages. Returns whether the one before had it otherwise.
+    pub(super) fn note_sent(&mut self, messages: usize, look: Look) -> bool {
+        let is_news = self.marks.sent_as != look;
+        if is_news {
+            let tokens = (look != Look::Whole).then(|| self.tokens_as(&look));
+            self.marks.past.drain(..self.marks.past.len().saturating_sub(MAX_PAST - 1));
+            self.marks.past.push(Past { after: messages - self.message, tokens });
+            self.marks.sent_as = look;
+        }
+        is_news
+    }
+
+    /// The estimate of what stood for it in the request with so many messages. Absent if it was whole.
+    pub fn folded_size_in(&self, messages: usize) -> Option<u32> {
+        self.marks.past.iter().rfind(|past| self.message + past.after <= messages)?.tokens
     }
 
     /// The estimate of it as it stands in `look`.

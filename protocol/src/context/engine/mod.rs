@@ -26,7 +26,7 @@ pub use self::{
     ops::{MAX_DIGEST_LEN, Transaction},
     snapshot::{Gap, Saved, Snapshot},
 };
-use self::{log::Log, shape::Shape, sizes::Calibration};
+use self::{block::Look, log::Log, shape::Shape, sizes::Calibration};
 use super::{
     history::{Message, Preamble, Text, Usage},
     op::{Actor, Clamp, Op},
@@ -207,8 +207,9 @@ impl Engine {
             }
             Change::Steering(is_on) => {
                 self.dials.is_steering = *is_on;
-                if !is_on {
-                    self.log.blocks.iter_mut().for_each(Block::note_sent_whole);
+                let next = self.log.messages.len() + 1;
+                for block in self.log.blocks.iter_mut().filter(|_| !is_on) {
+                    block.note_sent(next, Look::Whole);
                 }
                 false
             }

@@ -70,11 +70,10 @@ impl Engine {
         let (mut is_edited, mut was_fresh) = (false, false);
         for (at, look) in looks.into_iter().enumerate() {
             let is_lost = is_edited && self.loses(at);
-            let marks = &mut self.log.blocks[at].marks;
-            marks.is_lost |= is_lost;
-            was_fresh |= std::mem::take(&mut marks.is_fresh);
-            is_edited |= marks.sent_as != look;
-            marks.sent_as = look;
+            let block = &mut self.log.blocks[at];
+            block.marks.is_lost |= is_lost;
+            was_fresh |= std::mem::take(&mut block.marks.is_fresh);
+            is_edited |= block.note_sent(self.log.messages.len(), look);
         }
         is_edited || was_fresh
     }
