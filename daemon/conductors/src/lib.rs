@@ -17,3 +17,6 @@ pub mod view;
 pub mod wire;
 
 pub use self::strategies::{BUILT_IN, BuiltIn, Options};
+
+/// Where a conductor's name is asked for, this stands for having none.
+pub const NONE: &str = "none";

@@ -5,6 +5,7 @@
 
 mod acp;
 mod adapter;
+pub(crate) mod aside;
 mod claude;
 mod codex;
 pub(crate) mod demo;

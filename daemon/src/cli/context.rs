@@ -1,9 +1,10 @@
 //! `pleat context`.
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
+use pleat_conductors::NONE;
 use pleat_protocol::{
     context::{
-        MIN_BUDGET,
+        Locks, MIN_BUDGET,
         map::{Answer, BlockReport, Deed, Query, Report, Standing},
         op::{Clamp, Op},
     },
@@ -52,8 +53,11 @@ pub enum Change {
     Set {
         /// What to set
         key: Key,
-        /// `on` or `off` for steering, a number of tokens for a dial, or a conductor's name
+        /// `on` or `off` for steering, a number of tokens for a dial, or a conductor's name or `none`
         value: String,
+        /// Attach a conductor even if its locks clear folds that you have
+        #[arg(long)]
+        yes: bool,
     },
 }
 
@@ -92,7 +96,7 @@ pub async fn run(home: &Home, session: SessionId, change: Option<Change>, json: 
             .collect(),
         Change::Group { first, last, summary } => vec![Op::Group { first, last, summary }],
         Change::Reset => vec![Op::ResetAll],
-        Change::Set { key, value } => return asking.set(key, &value).await,
+        Change::Set { key, value, yes } => return asking.set(key, &value, yes).await,
     };
     asking.change(ops).await
 }
@@ -120,11 +124,8 @@ impl Asking {
             Some(op.target().map_or(why.into(), |id| format!("{}: {why}", label(id))))
         };
         let refusals: Vec<_> = ops.iter().zip(clamps).filter_map(refusal).collect();
-        if refusals.len() < ops.len() && !self.report().await?.steering {
-            say(&format!(
-                "Steering is off, so this is only a preview. Turn it on with `pleat context {} set steering on`.",
-                self.session
-            ));
+        if refusals.len() < ops.len() {
+            self.say_if_preview().await?;
         }
         if !refusals.is_empty() {
             bail!(refusals.join("\n"));
@@ -132,7 +133,33 @@ impl Asking {
         Ok(())
     }
 
-    async fn set(&mut self, key: Key, value: &str) -> anyhow::Result<()> {
+    /// Naming a conductor is consent to its locks, but not to losing folds.
+    async fn conduct(&mut self, conductor: Option<String>, yes: bool) -> anyhow::Result<()> {
+        let query = |agreed| Query::Conduct { surface: None, conductor: conductor.clone(), agreed };
+        if let Answer::Consent(Some(consent)) = self.ask(&query(Locks::default())).await? {
+            let terms = format!("While it is attached:\n  {}", consent.terms().join("\n  "));
+            ensure!(yes || consent.clears == 0, "{terms}\nNothing was changed. Add --yes to agree.");
+            let answer = self.ask(&query(consent.locks)).await?;
+            ensure!(answer == Answer::Consent(None), "The conductor changed its locks. Try again.");
+            say(&terms);
+        }
+        if conductor.is_some() {
+            self.say_if_preview().await?;
+        }
+        Ok(())
+    }
+
+    async fn say_if_preview(&mut self) -> anyhow::Result<()> {
+        if !self.report().await?.steering {
+            say(&format!(
+                "Steering is off, so this is only a preview. Turn it on with `pleat context {} set steering on`.",
+                self.session
+            ));
+        }
+        Ok(())
+    }
+
+    async fn set(&mut self, key: Key, value: &str, yes: bool) -> anyhow::Result<()> {
         let tokens = || value.parse::<u64>().ok().context("Give a number of tokens, such as 20000.");
         let deed = match (key, value) {
             (Key::Steering, "on" | "off") => Deed::Steering(value == "on"),
@@ -142,7 +169,7 @@ impl Asking {
             }
             (Key::Budget, _) => Deed::Budget(tokens()?),
             (Key::Tail, _) => Deed::Tail(tokens()?),
-            (Key::Conductor, _) => bail!("This Pleat has no conductors. Fold by hand."),
+            (Key::Conductor, _) => return self.conduct(Some(value.into()).filter(|name| name != NONE), yes).await,
         };
         self.ask(&Query::Order(deed.clone())).await?;
         if deed == Deed::Steering(true)
@@ -161,6 +188,7 @@ fn show(report: &Report) -> anyhow::Result<()> {
     let mut lines = vec![format!(
         "{about}{tokens} of {budget} tokens, {full_tokens} unfolded; tail {tail}; steering {steering}"
     )];
+    lines.extend(report.conductor.iter().map(|it| format!("conductor {}: {}", it.id, it.status)));
     let width = report.blocks.iter().map(|block| label(&block.id).chars().count()).max().unwrap_or(0);
     lines.extend(report.blocks.iter().map(|block| {
         let BlockReport { id, kind, turn, live_tokens, .. } = block;

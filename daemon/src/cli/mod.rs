@@ -12,6 +12,7 @@ mod history;
 mod links;
 mod print;
 mod relays;
+mod replay;
 mod send;
 mod serve;
 mod service;
@@ -174,6 +175,17 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Run a saved session through a conductor, offline, and report what that would have cost and hidden
+    Replay(replay::Options),
+    /// Run a built-in conductor as a process that speaks the public protocol
+    #[command(name = crate::context::conducting::SUBCOMMAND)]
+    Conductor {
+        /// Its name
+        name: String,
+        /// The command of an outside scorer, for thermocline
+        #[arg(last = true)]
+        scorer: Vec<String>,
+    },
     /// Find text in the history of every session
     Search {
         /// Words or parts of words, in any case and order. No character is special
@@ -255,6 +267,8 @@ async fn run(Arguments { command, dir, agent, no_open }: Arguments) -> anyhow::R
             context::run(&home()?, session, change, json).await?
         }
         Some(Command::Bridge(command)) => bridge::run(&home()?, command)?,
+        Some(Command::Replay(options)) => replay::run(options)?,
+        Some(Command::Conductor { name, scorer }) => replay::conduct(&name, scorer)?,
         Some(Command::Restart) => upgrade::restart(&home()?).await?,
         Some(Command::Doctor { json }) => doctor::run(&home()?, json).await?,
         Some(Command::Service(command)) => service::run(&home()?, command).await?,

@@ -1,20 +1,20 @@
-//! `pleat replay`, which needs no daemon.
+//! `pleat replay` and `pleat conductor`, which run a conductor with no daemon.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use pleat_conductors::{
-    BUILT_IN, Options as Making,
+    BUILT_IN, NONE, Options as Making,
     host::CACHE_LIFETIME,
+    program,
     replay::{Replay, Report, Settings},
+    seat::Seat,
 };
 use pleat_protocol::context::{DEFAULT_TAIL, MIN_BUDGET, Rules};
 use serde::Serialize;
 
 use super::print::{print, print_json};
 use crate::agents::records::requests;
-
-const NONE: &str = "none";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -30,13 +30,13 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = DEFAULT_TAIL)]
     tail: u64,
     /// The price of reading from the cache, in percent of plain input
-    #[arg(long, value_name = "N", default_value_t = Rules::USUAL.cache_read, value_parser = ..=1_000)]
+    #[arg(long, value_name = "N", default_value_t = Rules::USUAL.cache_read, value_parser = clap::value_parser!(u32).range(..=1_000))]
     cache_read: u32,
     /// The price of writing to it
-    #[arg(long, value_name = "N", default_value_t = Rules::USUAL.cache_write, value_parser = ..=1_000)]
+    #[arg(long, value_name = "N", default_value_t = Rules::USUAL.cache_write, value_parser = clap::value_parser!(u32).range(..=1_000))]
     cache_write: u32,
     /// The size of the placeholder that stands for a summary
-    #[arg(long, value_name = "N", default_value_t = 2_000, value_parser = 10..=8_000)]
+    #[arg(long, value_name = "N", default_value_t = 2_000, value_parser = clap::value_parser!(u32).range(10..=8_000))]
     summary_tokens: u32,
     /// Print JSON
     #[arg(long)]
@@ -93,4 +93,12 @@ pub fn run(options: Options) -> anyhow::Result<()> {
     ];
     let rows: String = rows.iter().map(|(name, figure)| format!("{name:34}{figure:>12}\n")).collect();
     print(&format!("{} session, conductor {conductor}, budget {budget}, tail {tail}\n\n{rows}\n{note}", agent.name))
+}
+
+/// `pleat conductor`.
+pub fn conduct(name: &str, scorer: Vec<String>) -> anyhow::Result<()> {
+    let known = || BUILT_IN.map(|built_in| built_in.id).join(", ");
+    let built_in = BUILT_IN.iter().find(|built_in| built_in.id == name);
+    let conductor = (built_in.with_context(|| format!("Name one of: {}.", known()))?.make)(&Making { scorer });
+    Ok(program::run(Seat::new(conductor), std::io::stdin().lock(), std::io::stdout().lock())?)
 }

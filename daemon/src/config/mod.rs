@@ -22,7 +22,7 @@ use self::mistakes::Table;
 pub use self::urls::{AppUrl, RelayUrl, ServerUrl};
 use crate::{agents, home::expand_tilde, process::Environment, session::Patience};
 
-/// Of added agents, and of model servers. All of them are asked at once.
+/// Of added agents, of model servers, and of conductors. All agents and servers are asked at once.
 const MAX_ADDED: usize = 16;
 
 /// It is typed on command lines, and is part of each local model's id.
@@ -62,6 +62,16 @@ pub struct Config {
     pub keep_awake_seconds: u64,
     pub agents: BTreeMap<String, AgentConfig>,
     pub model_servers: BTreeMap<String, ServerConfig>,
+    pub conductors: BTreeMap<String, ConductorConfig>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ConductorConfig {
+    /// The program and its arguments, for one that is not built in.
+    pub command: Vec<String>,
+    /// The same for thermocline's scorer.
+    pub scorer: Vec<String>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -133,6 +143,7 @@ impl Default for Config {
             keep_awake_seconds: 10 * 60,
             agents: BTreeMap::new(),
             model_servers: BTreeMap::new(),
+            conductors: BTreeMap::new(),
         }
     }
 }
@@ -210,6 +221,8 @@ impl Config {
             self.model_servers.len() <= MAX_ADDED,
             &format!("may list at most {MAX_ADDED}"),
         )?;
+        top.require("conductors", self.conductors.len() <= MAX_ADDED, &format!("may list at most {MAX_ADDED}"))?;
+        self.conductors.iter().try_for_each(|(id, conductor)| conductor.check(id, &top.within("conductors", id)))?;
         self.agents.iter().try_for_each(|(id, agent)| agent.check(id, &top.within("agents", id)))?;
         self.model_servers
             .iter()
@@ -239,6 +252,19 @@ impl AgentConfig {
         )?;
         check_labels(table, "name", &self.name)?;
         check_labels(table, "model", &self.model)
+    }
+}
+
+impl ConductorConfig {
+    fn check(&self, id: &str, table: &Table) -> anyhow::Result<()> {
+        check_id(id, table)?;
+        let is_taken = id == pleat_conductors::NONE || pleat_conductors::BUILT_IN.iter().any(|it| it.id == id);
+        let rule = match is_taken {
+            true => "is not for a name that is built in. Choose another",
+            false => "is needed: the program and its arguments, such as [\"node\", \"mine.mjs\"]",
+        };
+        table.require("command", self.command.is_empty() == is_taken, rule)?;
+        table.require("scorer", self.scorer.is_empty() || id == "thermocline", "is only for thermocline")
     }
 }
 

@@ -16,7 +16,7 @@ use tokio::{
 };
 
 use super::{Handle, deeds::Person, links, picture, state::Context};
-use crate::{clock, daemon::Daemon, lock};
+use crate::{clock, daemon::Daemon, lock, settings};
 
 /// How often the agent's record is looked at while a viewer waits. A look at one that has not changed reads nothing.
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -29,6 +29,8 @@ const ORIGINAL_PAGE_LEN: usize = 64 << 10;
 
 /// Cards end once their digests come to this.
 const CARDS_LEN: usize = 512 << 10;
+
+const COMMAND_LINE: &str = "The command line";
 
 pub enum Asker {
     Device(DeviceId),
@@ -96,17 +98,28 @@ pub async fn answer(
             let person = Person { name: device_name(daemon, device.clone()).await?, saw: Some(rev) };
             let mut context = handle.drawn().await?;
             // Only now, so that the lease cannot be taken between the check and the deed.
-            if let Some(other) = controller(daemon, Surface(device, surface), Wish::Keep).await? {
-                return Err(
-                    FailureCode::Forbidden.because(format!("{other} is steering. Take control first."))
-                );
-            }
+            check_lease(daemon, Surface(device, surface)).await?;
             let deed = by_id(&context, layout, deed).ok_or_else(moved_on)?;
             Answer::Steered(context.carry_out(&handle, &person, deed).await?)
         }
+        (Query::Moment { layout, request }, _) => {
+            Answer::Moment(picture::moment(&handle.laid_out(layout).await?.engine, request).ok_or_else(moved_on)?)
+        }
+        (Query::Conductors, _) => {
+            settings::reload(daemon).await?;
+            Answer::Conductors(handle.current().await?.conductors(&daemon.config()))
+        }
+        (Query::Conduct { surface: Some(surface), conductor, agreed }, Asker::Device(device)) => {
+            check_lease(daemon, Surface(device.clone(), surface)).await?;
+            Answer::Consent(handle.conduct(&device_name(daemon, device).await?, conductor, agreed).await?)
+        }
+        (Query::Conduct { conductor, agreed, .. }, Asker::CommandLine) => {
+            settings::reload(daemon).await?;
+            Answer::Consent(handle.conduct(COMMAND_LINE, conductor, agreed).await?)
+        }
         (Query::Report, _) => Answer::Report(Box::new(handle.current().await?.report())),
         (Query::Order(deed), Asker::CommandLine) => {
-            let person = Person { name: "The command line".into(), saw: None };
+            let person = Person { name: COMMAND_LINE.into(), saw: None };
             let is_dial = matches!(deed, Deed::Budget(_) | Deed::Tail(_));
             let clamps = handle.current().await?.carry_out(&handle, &person, deed).await?;
             let is_refused = |clamp: &Option<Clamp>| clamp.is_some_and(|clamp| clamp != Clamp::Noop);
@@ -115,7 +128,7 @@ pub async fn answer(
             }
             Answer::Steered(clamps)
         }
-        (Query::Order(_), Asker::Device(_))
+        (Query::Order(_) | Query::Conduct { .. }, Asker::Device(_))
         | (Query::Lease { .. } | Query::Steer { .. }, Asker::CommandLine) => {
             return Err(FailureCode::Forbidden.because(Clamp::ReadOnly.why()));
         }
@@ -167,6 +180,11 @@ fn by_id(context: &Context, layout: u64, deed: Deed<u32>) -> Option<Deed<String>
         Deed::Budget(tokens) => Deed::Budget(tokens),
         Deed::Tail(tokens) => Deed::Tail(tokens),
     })
+}
+
+async fn check_lease(daemon: &Daemon, surface: Surface) -> Result<(), Failure> {
+    let refusal = |other| FailureCode::Forbidden.because(format!("{other} is steering. Take control first."));
+    controller(daemon, surface, Wish::Keep).await?.map(refusal).map_or(Ok(()), Err)
 }
 
 /// Who steers, if another surface does.

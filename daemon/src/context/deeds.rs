@@ -81,6 +81,7 @@ impl Context {
             return Err(FailureCode::Invalid.because(REJECTED));
         }
         self.commit_or_undo(handle, before).await?;
+        self.tell_of_deed(Actor::Human, Vec::new());
         self.wake_agent(handle).await;
         Ok(clamps)
     }

@@ -5,6 +5,7 @@
 
 mod answers;
 mod compaction;
+pub mod conducting;
 mod deeds;
 pub mod door;
 mod links;
@@ -25,6 +26,7 @@ use std::{
 };
 
 use futures_util::FutureExt;
+use pleat_conductors::wire::Reach;
 use pleat_protocol::{
     command::{Failure, FailureCode},
     context::{Change, Plan, Rules, history::History, lease::Lease},
@@ -55,6 +57,8 @@ struct Slot {
     context: tokio::sync::Mutex<Option<Context>>,
     /// Wakes those who wait for the map to change.
     changed: watch::Sender<()>,
+    /// Wakes a request that is held, whenever the conductor has spoken or gone.
+    heard: watch::Sender<()>,
     traces: Mutex<Traces>,
 }
 
@@ -94,11 +98,17 @@ impl Handle {
     ///
     /// `arrived` is when the request was first held up, and `rules` is for a route that knows better than its profile.
     pub async fn depart(&self, arrived: Instant, history: History, rules: Option<Rules>) -> Plan {
+        let mut held = Duration::ZERO;
         let planning = async {
             let mut context = self.lock().await?;
             context.look_at_session_if_off(self).await?;
             context.take_request(history)?;
             rules.into_iter().for_each(|rules| context.change(Change::Rules(rules)));
+            if context.podium.is_some() {
+                drop(context);
+                held = self.hold(Reach::All).await?;
+                context = self.lock().await?;
+            }
             let plan = context.engine.plan();
             context.change(Change::Departed);
             // The plan holds all the same, and the next commit makes up for this one.
@@ -108,7 +118,7 @@ impl Handle {
             Ok(plan)
         };
         let plan = self.or_unchanged(planning).await.unwrap_or_default();
-        lock(&self.slot.traces).delay = Some(arrived.elapsed());
+        lock(&self.slot.traces).delay = Some(arrived.elapsed().saturating_sub(held));
         self.slot.changed.send_replace(());
         plan
     }

@@ -3,9 +3,9 @@
 use pleat_protocol::context::{
     Engine, Overlay,
     digest::excerpt,
-    history::Kind,
+    history::{Kind, Role},
     map::{
-        BlockReport, Card, Digest, Form, GroupReport, GroupTile, Head, Map, Report, Standing, Steering, Tile,
+        BlockReport, Card, Digest, Form, GroupReport, GroupTile, Head, Map, Moment, Totals, Report, Standing, Steering, Tile,
     },
     op::{Actor, Clamp},
 };
@@ -91,6 +91,7 @@ impl Context {
             let (shown, standings) = (self.shown(), standings(&self.engine, self.picture.draft.as_ref()));
             let (tiles, groups) = (tiles(shown, &standings), group_tiles(shown, &standings));
             (head.totals, head.price) = (shown.totals(), shown.price());
+            head.requests = replies(shown).count() as u32;
             self.picture.set_tiles(tiles, groups);
             let laid_out_from = (self.engine.rebuilt_at(), self.engine.system().is_some());
             if std::mem::replace(&mut self.picture.laid_out_from, laid_out_from) != laid_out_from {
@@ -115,6 +116,7 @@ impl Context {
             delay: delay.filter(|_| engine.is_steering()),
             logged: self.extras.logged,
             remark: self.source.remark.clone(),
+            conductor: self.conducting(),
             ..head
         };
         if self.picture.head != head {
@@ -160,6 +162,7 @@ impl Context {
             tokens: totals.live,
             full_tokens: totals.full,
             calibrated: totals.is_calibrated,
+            conductor: self.conducting(),
             blocks: tiles.into_iter().enumerate().filter_map(block).collect(),
             groups: groups.collect(),
         }
@@ -212,6 +215,30 @@ pub fn card(engine: &Engine, at: u32) -> Option<Card> {
         });
     }
     Some(card)
+}
+
+/// The indexes of the model's messages. Each is also how many its request held.
+fn replies(engine: &Engine) -> impl Iterator<Item = usize> {
+    engine.messages().iter().enumerate().filter(|(_, message)| message.role == Role::Assistant).map(|(at, _)| at)
+}
+
+pub fn moment(engine: &Engine, request: u32) -> Option<Moment> {
+    let messages = replies(engine).nth(request.checked_sub(1)? as usize)?;
+    let blocks = &engine.blocks()[..engine.blocks().partition_point(|block| block.message < messages)];
+    let mut tiles = tiles(engine, &vec![Standing::Sent; engine.blocks().len()]);
+    tiles.truncate(place(engine, blocks.len()) as usize);
+    for (at, (tile, block)) in tiles.iter_mut().skip(place(engine, 0) as usize).zip(blocks).enumerate() {
+        let folded = block.folded_size_in(messages).map(|tokens| engine.real_size(at, tokens) as u32);
+        (tile.form, tile.live) = folded.map_or((Form::Whole, tile.tokens), |live| (Form::Folded, live));
+        tile.can_fold = false;
+    }
+    let Totals { tools, is_calibrated, .. } = engine.totals();
+    let mut totals = Totals { live: tools, full: tools, tools, is_calibrated, ..Totals::default() };
+    for Tile { kind, tokens, live, .. } in &tiles {
+        totals.by_kind[*kind as usize] += u64::from(*live);
+        (totals.live, totals.full) = (totals.live + u64::from(*live), totals.full + u64::from(*tokens));
+    }
+    Some(Moment { turn: blocks.last().map_or(0, |block| block.turn), totals, tiles })
 }
 
 fn standings(engine: &Engine, draft: Option<&Engine>) -> Vec<Standing> {

@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use pleat_conductors::wire::Reach;
 use pleat_protocol::{
     command::{Failure, FailureCode},
     context::{
@@ -98,10 +99,20 @@ impl Handle {
         self.or_unchanged(looking).await.unwrap_or(false)
     }
 
+    /// Lets a conductor have its say before a rewrite, after which the turn allows none.
+    pub async fn offer_last_chance(&self) {
+        if self.current().await.is_ok_and(|context| context.podium.is_some()) {
+            self.hold(Reach::LastChance).await.ok();
+        }
+    }
+
     /// What is to replace the entries that the agent holds. Absent if they are to stay.
     ///
     /// With a `reserve`, the agent is about to compact, and should unless that many tokens can be left free.
     pub async fn rewrite(&self, held: &[Held], reserve: Option<u64>) -> Result<Option<Vec<Piece>>, Failure> {
+        if reserve.is_some() {
+            self.offer_last_chance().await;
+        }
         let deadline = Instant::now() + RECORD_LIMIT;
         while Instant::now() < deadline {
             let context = self.current().await?;
@@ -147,6 +158,9 @@ impl Handle {
             }
             context.source.expect(entry, result);
             context.refresh(self).await?;
+            drop(context);
+            self.hold(Reach::BirthFolds).await?;
+            let context = self.lock().await?;
             let fresh = context.engine.blocks().iter().rfind(|block| block.original().call == call);
             Ok(fresh.and_then(|block| block.digest().cloned()))
         };

@@ -1,6 +1,7 @@
 //! One session's context as the daemon holds it, and keeping that in the store.
 
 use pleat_protocol::{
+    Millis,
     command::{Failure, FailureCode},
     context::{
         Change, Engine, Event, Saved, Snapshot,
@@ -12,7 +13,7 @@ use pleat_protocol::{
 use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
 
-use super::{Handle, picture::Picture, source::Source};
+use super::{Handle, conducting::{Attached, Podium}, picture::Picture, source::Source};
 use crate::{
     clock,
     store::{ContextCommit, StoredContext},
@@ -26,6 +27,8 @@ pub struct Context {
     pub extras: Extras,
     pub source: Source,
     pub picture: Picture,
+    /// Present exactly when the engine has a conductor.
+    pub podium: Option<Podium>,
     unstored: Unstored,
 }
 
@@ -39,6 +42,9 @@ pub struct Extras {
     pub requested: usize,
     /// How many lines the log has had.
     pub logged: u64,
+    pub attached: Option<Attached>,
+    /// When the latest request was held, which tells whether the provider still has it.
+    pub departed_at: Option<Millis>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,11 +80,12 @@ impl Context {
         let (holds_preamble, (engine, extras)) = (restored.is_some(), restored.unwrap_or_default());
         let holds_messages = engine.messages().len();
         let unstored = Unstored { is_wanted, holds_preamble, holds_messages, ..Unstored::default() };
-        let mut context = Self { engine, extras, source, picture: Picture::new(), unstored };
+        let mut context = Self { engine, extras, source, picture: Picture::new(), podium: None, unstored };
         if !holds_preamble {
             context.change(Change::Rules(context.source.route.map(|route| route.rules).unwrap_or_default()));
         }
         context.follow_session();
+        context.resume_conductor(handle).await;
         Ok(context)
     }
 
@@ -173,7 +180,12 @@ impl Context {
         committed
     }
 
+    /// The conductor hears of a change only once it is stored.
     pub async fn commit(&mut self, handle: &Handle, is_synced: bool) -> Result<(), Failure> {
+        self.store(handle, is_synced).await.inspect(|()| self.tell_conductor())
+    }
+
+    async fn store(&mut self, handle: &Handle, is_synced: bool) -> Result<(), Failure> {
         let Unstored { is_wanted: true, has_news: true, holds_preamble, holds_messages, lines } =
             &self.unstored
         else {

@@ -68,6 +68,9 @@ pub async fn call(handle: &Handle, tool: &str, arguments: &str) -> Verdict {
         context.log(Some(Actor::Agent), &name, format!("recalled {}", words::counted(reached.len(), "fold")));
         // Only the log's line is at stake.
         context.commit_or_undo(handle, before).await.ok();
+        let id = |(_, reach): &(&str, Reach)| context.engine.unfolding(*reach).target().map(|id| id.as_str().into());
+        let ids = reached.iter().filter_map(id).collect();
+        context.tell_of_deed(Actor::Agent, ids);
         recalled(&context.engine, &reached)
     } else {
         let ops = reached.iter().map(|(_, reach)| context.engine.unfolding(*reach)).collect();
@@ -80,6 +83,7 @@ pub async fn call(handle: &Handle, tool: &str, arguments: &str) -> Verdict {
         let what = words::of_ops(&context.engine, &ops);
         context.log(Some(Actor::Agent), &name, what);
         context.commit_or_undo(handle, before).await.map_err(|failure| failure.message)?;
+        context.tell_of_deed(Actor::Agent, Vec::new());
         let when = context.source.route.map_or("", |route| route.applies);
         format!("Unfolded {} of {}. The content is back {when}.", ops.len(), reached.len())
     };

@@ -132,6 +132,10 @@ impl Environment {
         self.secrets().fold(text.to_owned(), |text, (secret, name)| text.replace(&secret, &name))
     }
 
+    pub fn without_secret_variables(&self) -> Self {
+        Self(self.0.iter().filter(|(name, _)| !Self::is_secret(&name.to_string_lossy())).cloned().collect())
+    }
+
     /// Each value that must not be shown, with what is shown in its place.
     pub fn secrets(&self) -> impl Iterator<Item = (String, String)> {
         self.variables().filter_map(|(name, value)| {

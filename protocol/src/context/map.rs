@@ -6,6 +6,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
+    Locks,
+    conducting::{Conducting, Consent, Offer},
     history::Kind,
     op::{Actor, Clamp, Op},
 };
@@ -58,6 +60,12 @@ pub enum Query {
         rev: u64,
         deed: Deed<u32>,
     },
+    Conductors,
+    /// Attaches a conductor in place of any other, or with none detaches. Answered by [`Answer::Consent`]. `surface` is
+    /// absent for the command line. `agreed` are the locks that the user has consented to.
+    Conduct { surface: Option<TabId>, conductor: Option<String>, agreed: Locks },
+    /// The context as one of the [`Head::requests`] carried it, counting from 1.
+    Moment { layout: u64, request: u32 },
     /// For the command line.
     Report,
     /// For the command line, which needs no lease. Answered by [`Answer::Steered`] once the next request will carry it.
@@ -105,6 +113,20 @@ pub enum Answer {
     /// For each op, in order, why it was refused.
     Steered(Vec<Option<Clamp>>),
     Report(Box<Report>),
+    Conductors(Vec<Offer>),
+    /// What the user has yet to agree to. Absent once it is done.
+    Consent(Option<Consent>),
+    Moment(Moment),
+}
+
+/// Its tiles are the first so many of the map's. One that a group had removed is folded, and has no `live` size unless
+/// it carried the summary.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Moment {
+    pub turn: u32,
+    pub totals: Totals,
+    pub tiles: Vec<Tile>,
 }
 
 /// What has changed since the version that was seen. It shows the batch as if that were applied.
@@ -138,12 +160,15 @@ pub struct Head {
     pub batched: u32,
     /// Of all that differs from what the model was last sent, the batch included. Absent if nothing does.
     pub price: Option<Price>,
-    /// What steering added to the latest request.
+    /// What steering added to the latest request, apart from a conductor's hold.
     pub delay: Option<Millis>,
     /// It rises whenever the log grows.
     pub logged: u64,
     /// Sentences on why the map is empty, or may be incomplete.
     pub remark: Option<String>,
+    pub conductor: Option<Conducting>,
+    /// How many have been answered since the agent last compacted.
+    pub requests: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -297,6 +322,8 @@ pub struct Report {
     pub tokens: u64,
     pub full_tokens: u64,
     pub calibrated: bool,
+    #[serde(default)]
+    pub conductor: Option<Conducting>,
     pub blocks: Vec<BlockReport>,
     pub groups: Vec<GroupReport>,
 }

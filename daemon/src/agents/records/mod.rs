@@ -9,6 +9,7 @@ pub(super) mod format;
 mod holders;
 mod latest;
 mod reading;
+pub mod requests;
 #[cfg(test)]
 pub(crate) mod toy;
 mod watching;

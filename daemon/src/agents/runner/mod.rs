@@ -244,7 +244,7 @@ impl Runner {
                 Some(news) = self.steering.next() => news.tell(adapter.as_mut(), &mut output),
                 Some(instruction) = self.instructed.recv() => {
                     if let (Some(rewrites), Instruction::Prompt { .. }) = (&mut rewrites, &instruction) {
-                        self.terminate.run_until_cancelled(rewrites.begin(adapter.as_mut(), &mut output)).await;
+                        self.terminate.run_until_cancelled(rewrites.before_prompt(adapter.as_mut(), &mut output)).await;
                     }
                     adapter.handle_instruction(instruction, &mut output);
                 }

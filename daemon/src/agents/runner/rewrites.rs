@@ -69,7 +69,14 @@ impl Rewrites {
     }
 
     /// The agent takes a prompt only after a rewrite that it was told of first.
-    pub async fn begin(&mut self, adapter: &mut dyn Adapter, out: &mut Output) {
+    pub async fn before_prompt(&mut self, adapter: &mut dyn Adapter, out: &mut Output) {
+        if !matches!(adapter.rewriting(), Rewriting::NotNow) {
+            self.context.offer_last_chance().await;
+            self.begin(adapter, out).await;
+        }
+    }
+
+    async fn begin(&mut self, adapter: &mut dyn Adapter, out: &mut Output) {
         if matches!(adapter.rewriting(), Rewriting::NotNow) || !self.context.needs_rewrite().await {
             return;
         }

@@ -6,8 +6,9 @@
 mod link;
 mod serving;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use futures_util::future::OptionFuture;
 use pleat_conductors::{
     BUILT_IN,
     host::Host,
@@ -17,7 +18,7 @@ use pleat_protocol::{
     Millis,
     command::{Failure, FailureCode},
     context::{
-        Change, Claim, Locks,
+        Change, Claim, Locks, Reasoning,
         conducting::{Conducting, Consent, Offer, Spent},
         history::Text,
         op::Actor,
@@ -29,6 +30,7 @@ use tokio::{sync::mpsc, time::timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::link::Link;
+pub use self::link::SUBCOMMAND;
 use super::{Handle, state::Context};
 use crate::{clock, config::Config};
 
@@ -53,14 +55,36 @@ pub struct Podium {
 }
 
 /// One that has said hello, and is not attached yet.
-pub struct Candidate {
+struct Candidate {
     id: String,
     declared: Declaration,
     link: Link,
 }
 
 impl Handle {
-    pub async fn audition(&self, id: &str) -> Result<Candidate, Failure> {
+    /// Gives what the user has yet to agree to, or else attaches the conductor. With none, it detaches.
+    pub async fn conduct(&self, who: &str, id: Option<String>, agreed: Locks) -> Result<Option<Consent>, Failure> {
+        let candidate = OptionFuture::from(id.as_deref().map(|id| self.audition(id))).await.transpose()?;
+        let mut context = self.current().await?;
+        let before = context.checkpoint();
+        match (candidate, context.source.refusal().filter(|_| !context.engine.is_steering())) {
+            (Some(_), Some(why)) => return Err(FailureCode::Forbidden.because(why)),
+            (Some(candidate), None) if let Some(consent) = context.consent_for(&candidate, agreed) => {
+                return Ok(Some(consent));
+            }
+            (Some(candidate), None) => context.attach(self, who, candidate),
+            (None, _) => context.detach(Some(who)),
+        }
+        self.slot.heard.send_replace(());
+        if let Err(failure) = context.commit_or_undo(self, before).await {
+            context.resume_conductor(self).await;
+            return Err(failure);
+        }
+        context.wake_agent(self).await;
+        Ok(None)
+    }
+
+    async fn audition(&self, id: &str) -> Result<Candidate, Failure> {
         let mut link = Link::start(self, id).await.map_err(|why| FailureCode::Invalid.because(why))?;
         let declared = link.hello().await.map_err(|why| {
             FailureCode::Invalid.because(format!("The conductor {} {why}. Check its command in the configuration.", label(id)))
@@ -68,34 +92,33 @@ impl Handle {
         Ok(Candidate { id: id.into(), declared, link })
     }
 
-    /// Returns once the conductor has released the request that the context now ends with, or its time is up.
-    pub async fn hold(&self, reach: Reach) -> Result<(), Failure> {
-        let mut changed = self.slot.changed.subscribe();
+    /// Waits until the conductor has released the request that the context now ends with, or its time is up. Gives how
+    /// long that took.
+    pub(super) async fn hold(&self, reach: Reach) -> Result<Duration, Failure> {
+        let (mut heard, began) = (self.slot.heard.subscribe(), Instant::now());
         self.lock().await?.begin_hold(reach);
         loop {
-            let mut context = self.lock().await?;
-            let Some(left) = context.time_left() else { return Ok(()) };
-            drop(context);
-            timeout(Duration::from_millis(left), changed.changed()).await.ok();
+            let Some(left) = self.lock().await?.time_left() else { return Ok(began.elapsed()) };
+            timeout(Duration::from_millis(left), heard.changed()).await.ok();
         }
     }
 }
 
 impl Context {
-    /// Gives what the user has yet to agree to, or else attaches it.
-    pub fn attach(&mut self, handle: &Handle, who: &str, candidate: Candidate, agreed: Locks) -> Option<Consent> {
-        let Candidate { id, declared, link } = candidate;
-        if declared.locks != Locks::default() && declared.locks != agreed {
-            let owners = self.engine.blocks().iter().filter_map(|block| block.overlay().by());
-            let owners = owners.chain(self.engine.groups().iter().map(|group| group.by));
-            let clears = owners.filter(|&by| declared.locks.human_steering && by == Actor::Human).count();
-            return Some(Consent { label: declared.label, locks: declared.locks, clears });
-        }
+    fn consent_for(&self, Candidate { declared, .. }: &Candidate, agreed: Locks) -> Option<Consent> {
+        let owners = self.engine.blocks().iter().filter_map(|block| block.overlay().by());
+        let owners = owners.chain(self.engine.groups().iter().map(|group| group.by));
+        // Those of the conductor before become the user's first.
+        let clears = owners.filter(|&by| declared.locks.human_steering && by != Actor::Agent).count();
+        let consent = Consent { label: declared.label.clone(), locks: declared.locks, clears };
+        Some(consent).filter(|consent| ![Locks::default(), agreed].contains(&consent.locks))
+    }
+
+    fn attach(&mut self, handle: &Handle, who: &str, Candidate { id, declared, link }: Candidate) {
         self.log(Some(Actor::Human), who, format!("attached {id}"));
         self.change(Change::Attach(Claim { conductor: id, locks: declared.locks }));
         self.extras.attached = Some(Attached { declared, ..Attached::default() });
         self.seat(handle, link, true);
-        None
     }
 
     /// `who` is absent if it failed.
@@ -174,18 +197,25 @@ impl Context {
     }
 
     pub fn conductors(&self, config: &Config) -> Vec<Offer> {
-        let limit = |calls_model, edits_history| (self.source.route?.conductor_limit)(calls_model, edits_history).map(Into::into);
+        let limit = |edits_history: bool| {
+            let limit = match self.engine.rules().reasoning {
+                Reasoning::Rejected => "This model allows no change before its reasoning, so little but fresh results can be folded.",
+                _ if self.source.route?.rewrites => "Within a turn it can fold only fresh results. The rest waits for the turn's end.",
+                _ => return None,
+            };
+            edits_history.then(|| limit.into())
+        };
         let built_in = BUILT_IN.iter().enumerate().map(|(n, it)| Offer {
             id: it.id.into(),
             about: it.about.into(),
             is_recommended: n == 0,
             calls_model: it.calls_model,
-            limit: limit(it.calls_model, it.edits_history),
+            limit: limit(it.edits_history),
         });
         let added = config.conductors.iter().filter(|(_, it)| !it.command.is_empty()).map(|(id, _)| Offer {
             id: id.clone(),
             about: "From your configuration.".into(),
-            limit: limit(false, true),
+            limit: limit(true),
             ..Offer::default()
         });
         built_in.chain(added).collect()

@@ -96,8 +96,8 @@ impl Serving {
                         context.tell_conductor();
                         demand
                     };
+                    handle.slot.heard.send_replace(());
                     self.meet(&handle, demand).await?;
-                    handle.slot.changed.send_replace(());
                     paced_until = paced_until.max(Instant::now()) + MESSAGE_EVERY;
                     if paced_until > Instant::now() + MESSAGE_EVERY * BURST {
                         sleep_until(paced_until - MESSAGE_EVERY * BURST).await;
@@ -142,6 +142,9 @@ impl Serving {
                 }
                 if context.commit(handle, false).await.is_ok() {
                     clamps = transaction.clamps;
+                    if !ops.is_empty() {
+                        handle.slot.changed.send_replace(());
+                    }
                 } else {
                     context.undo(before);
                 }
@@ -168,7 +171,6 @@ impl Serving {
         }
         context.podium.as_mut()?.host.handle_completion(id, answer.and_then(|answer| answer.text));
         context.tell_conductor();
-        handle.slot.changed.send_replace(());
         Some(())
     }
 
@@ -179,7 +181,7 @@ impl Serving {
         context.detach(None);
         context.commit(&handle, true).await.ok();
         drop(context);
-        handle.slot.changed.send_replace(());
+        handle.slot.heard.send_replace(());
         let text = format!("The conductor {id} {why}, so it was detached. Its folds stay as they are, and are now yours.");
         handle.warn(text).await;
         Some(())
