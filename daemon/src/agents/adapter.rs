@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use pleat_conductors::wire::Completion;
 use pleat_protocol::{
     context::{Plan, Rules, history::History},
     document::{Chosen, Level, Notice},
 };
 
 use super::{
+    aside::{Answer, Aside},
     event::{Event, Instruction, Resume},
     local_models::LocalModel,
     route::Rewriting,
@@ -61,6 +63,12 @@ pub trait Adapter: Send {
         None
     }
     fn handle_plan(&mut self, _plan: Plan, _out: &mut Output) {}
+
+    /// For an agent that makes side completions over its own lines. Without a request, it cancels that one.
+    fn handle_aside(&mut self, _id: u64, _request: Option<&Completion>, _out: &mut Output) {}
+    fn poll_aside(&mut self) -> Option<(u64, Answer)> {
+        None
+    }
 }
 
 pub struct Departure {
@@ -78,6 +86,8 @@ pub struct Start<'a> {
     pub local_model: Option<&'a LocalModel>,
     /// It is wanted only for what it reports before [`Event::Ready`], and should set off as little as it can.
     pub for_menu: bool,
+    /// It is wanted for one side completion. It must offer the model no tools, run no hooks and keep no record.
+    pub aside: Option<&'a Aside>,
     pub environment: &'a Environment,
     /// Pleat's state folder. It takes files that the agent must load, and the agent's file tools must be kept out of it.
     pub own_files: &'a Path,

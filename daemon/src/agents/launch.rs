@@ -10,6 +10,7 @@ use pleat_protocol::document::Chosen;
 use super::{
     Profile,
     adapter::{Adapter, Launch, Start},
+    aside::Aside,
     event::{Resume, Trouble},
     local_models::LocalModel,
 };
@@ -30,6 +31,7 @@ pub struct Wanted {
     pub chosen: Chosen,
     pub local_model: Option<LocalModel>,
     pub for_menu: bool,
+    pub aside: Option<Aside>,
     pub environment: Environment,
     pub tools: Option<ServerCommand>,
     pub door: Option<Arc<Door>>,
@@ -61,6 +63,7 @@ pub async fn launch(
             chosen: &Chosen { model, ..owned.chosen },
             local_model: owned.local_model.as_ref(),
             for_menu: owned.for_menu,
+            aside: owned.aside.as_ref(),
             environment: &owned.environment,
             own_files: &own_files,
             tools: owned.tools.as_ref(),

@@ -170,7 +170,7 @@ impl Subject {
             resume: None,
             chosen: Chosen::default(),
             local_model: None,
-            for_menu: true,
+            for_menu: true, aside: None,
             tools: None,
             door: None,
             environment: self.environment.clone(),

@@ -23,10 +23,21 @@ pub struct Route {
     pub needs_door: bool,
     /// Whether its window is a [`Rewriter`].
     pub rewrites: bool,
+    /// Absent for the demo, which has no model.
+    pub asides: Option<Asides>,
     /// Until a request tells better.
     pub rules: Rules,
     /// Why it cannot be steered, in sentences that name the fix.
     pub refusal: fn(&Facts<'_>) -> Option<String>,
+}
+
+/// How it makes a side completion.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Asides {
+    /// Any process of it takes [`Adapter::handle_aside`](super::adapter::Adapter::handle_aside).
+    OverItsLines,
+    /// As the one prompt of a process that began with [`Start::aside`](super::adapter::Start::aside).
+    AsPrompt,
 }
 
 pub type NewWindow = fn(&Path) -> Box<dyn Window>;

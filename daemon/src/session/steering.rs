@@ -40,6 +40,10 @@ impl Memory {
 }
 
 impl Session {
+    pub fn position(&self) -> Option<Resume> {
+        self.memory.position()
+    }
+
     pub fn was_steered(&self) -> bool {
         self.memory.was_steered
     }

@@ -30,7 +30,7 @@ pub use self::{
     watchers::Watchers,
 };
 use crate::{
-    agents::event::{Key, Text},
+    agents::{aside::{self, Standby}, event::{Key, Text}},
     attachments,
     components::{Drawing, desk::Verdict, operations},
     context,
@@ -57,6 +57,7 @@ pub async fn recover(daemon: &Arc<Daemon>) -> anyhow::Result<()> {
         // Nothing can be ordered yet, so this runs to its end.
         Task::run(daemon.clone(), id, None, mpsc::channel(1).1).await;
     }
+    aside::sweep(&daemon.home.state);
     chores::start(daemon);
     Ok(())
 }
@@ -133,6 +134,12 @@ pub async fn signal(daemon: &Arc<Daemon>, session: &SessionId, signal: Signal) -
     } else {
         Ok(())
     }
+}
+
+pub async fn standby(daemon: &Arc<Daemon>, session: &SessionId) -> Result<Standby, Failure> {
+    let (reply, replied) = oneshot::channel();
+    send(daemon, session, Errand::Standby(reply))?;
+    replied.await.map_err(|_| going_down())
 }
 
 /// If the session is a terminal's, returns once it holds all that the agent's record held. It then goes on

@@ -19,6 +19,7 @@ use super::{
 };
 use crate::{
     agents::{
+        aside::Standby,
         event::{File, Instruction, Resume},
         runner::{self, Report, Running},
     },
@@ -42,6 +43,7 @@ pub enum Errand {
     Draw(Box<drawings::Request>),
     /// From the session's context.
     Signal(Signal, oneshot::Sender<Outcome>),
+    Standby(oneshot::Sender<Standby>),
     /// An agent in a terminal. If it cannot join now, it is dropped, and tries again.
     Attach(Arrival, runner::Attachment),
     /// Dropped once the session has read all that a terminal has written so far.
@@ -56,7 +58,7 @@ impl Errand {
             Self::Order(order) => _ = order.reply.send(Outcome::Refused(failure.clone())),
             Self::Signal(_, reply) => _ = reply.send(Outcome::Refused(failure.clone())),
             Self::Delete(_, reply) => _ = reply.send(Err(failure.clone())),
-            Self::Draw(_) | Self::Attach(..) | Self::CatchUp(_) => {}
+            Self::Draw(_) | Self::Standby(_) | Self::Attach(..) | Self::CatchUp(_) => {}
         }
     }
 }
@@ -192,6 +194,10 @@ impl Task {
             Errand::Order(order) => self.handle_order(*order).await,
             Errand::Draw(request) => self.drawings.add(*request),
             Errand::Signal(signal, reply) => self.handle_signal(signal, reply).await,
+            Errand::Standby(reply) => {
+                let running = self.agent.as_ref().map(|agent| agent.questions.clone());
+                reply.send(Standby { order: self.order(self.session.position()).await, running }).ok();
+            }
             Errand::Attach(arrival, attached) => {
                 if self.session.handle_attachment(clock::now(), arrival).is_ok() {
                     self.run_agent(None, Some(attached)).await;
@@ -370,10 +376,14 @@ impl Task {
     }
 
     async fn run_agent(&mut self, resume: Option<Resume>, attached: Option<runner::Attachment>) {
+        self.agent = Some(Running::start(self.daemon.clone(), self.order(resume).await, attached));
+    }
+
+    async fn order(&self, resume: Option<Resume>) -> runner::Order {
         let state = self.session.state();
         let environment = self.daemon.environments.for_session(&self.id, &state.folder).await;
         let (agent, folder) = (state.agent.id.clone(), state.folder.clone());
-        let order = runner::Order {
+        runner::Order {
             session: self.id.clone(),
             agent,
             folder,
@@ -382,8 +392,7 @@ impl Task {
             environment,
             is_steered: state.steering.is_some(),
             was_steered: self.session.was_steered(),
-        };
-        self.agent = Some(Running::start(self.daemon.clone(), order, attached));
+        }
     }
 
     async fn carry_out(&mut self, effect: Effect) {

@@ -23,6 +23,12 @@ export class Context {
     return JSON.parse(await this.run("--json"));
   }
 
+  /** Waits until the conductor's status matches, and gives all that is known of it. */
+  async status(pattern) {
+    await expect.poll(async () => (await this.map()).conductor?.status ?? "").toMatch(pattern);
+    return (await this.map()).conductor;
+  }
+
   /** Waits for the first block of a kind that begins with or holds these words. */
   async block(kind, words) {
     const find = async () => (await this.map()).blocks.find((it) => it.kind === kind && it.preview.includes(words));
@@ -60,8 +66,8 @@ export class Context {
   }
 }
 
-/** 150 lines with `secret` in the middle, where no digest shows it. */
-export const longLog = (secret) =>
-  Array.from({ length: 150 }, (_, n) => (n === 75 ? `the word is ${secret}` : `line ${n} of an ordinary log`)).join("\n");
+/** It has `secret` in the middle, where no digest shows it. A line is about 7 tokens. */
+export const longLog = (secret, length = 150) =>
+  Array.from({ length }, (_, n) => (n === length / 2 ? `the word is ${secret}` : `line ${n} of an ordinary log`)).join("\n");
 
 export const codeIn = (digest) => /^\{#([0-9a-z]{6}) FOLDED\}/.exec(digest)[1];

@@ -66,6 +66,8 @@ pub struct Record {
     pub conversation: Vec<Message>,
     /// The request as it came, in its API's own form.
     pub body: Value,
+    /// As a reply that counts them reports them.
+    pub tokens: u64,
     pub progress: Progress,
 }
 
@@ -109,10 +111,16 @@ impl Model {
         };
         let progress = reply.as_ref().err().copied().unwrap_or(Progress::Playing);
         let request = ledger.records.len();
-        ledger.records.push(Record { conversation, body, progress });
+        let tokens = body.to_string().len() as u64 / 4;
+        ledger.records.push(Record { conversation, body, tokens, progress });
         drop(ledger);
         match reply {
-            Ok(reply) => Playback::start(self, request, reply),
+            Ok(mut reply) => {
+                if reply.counts {
+                    reply.usage.input_tokens = tokens;
+                }
+                Playback::start(self, request, reply)
+            }
             Err(Progress::WrongKey) => {
                 Err(ApiError { status: 401, message: "invalid API key".into(), ..ApiError::default() })
             }

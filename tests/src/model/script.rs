@@ -22,6 +22,9 @@ pub struct Reply {
     pub over_ms: Option<u64>,
     #[serde(default)]
     pub usage: Usage,
+    /// Reports a token for every four bytes of the request, in place of the usage's input.
+    #[serde(default)]
+    pub counts: bool,
     /// Ends the reply as one that the model refused to finish.
     #[serde(default)]
     pub refuses: bool,

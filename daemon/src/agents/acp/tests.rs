@@ -42,7 +42,7 @@ impl Talk {
             resume: resume.as_ref(),
             chosen,
             local_model: None,
-            for_menu: false,
+            for_menu: false, aside: None,
             tools: None,
             door: None,
             environment: &Environment::of(&[("HOME", nowhere), ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", nowhere)]),

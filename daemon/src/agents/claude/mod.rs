@@ -1,5 +1,6 @@
 //! Claude Code, driven through stream-json and its control channel, as one process that stays warm.
 
+mod aside;
 mod asks;
 mod background;
 mod blocks;
@@ -89,7 +90,7 @@ const FLAGS: &[&str] = &[
     "--permission-prompt-tool=stdio",
 ];
 
-/// No hook or tool server should run just because a picker was opened.
+/// No hook or tool server should run just because a picker was opened, or for a side completion.
 const MENU_FLAGS: &[&str] = &["--strict-mcp-config", r#"--settings={"disableAllHooks":true}"#];
 
 /// Run headless, it keeps no copies to undo its edits with, and gives most models no todo list.
@@ -109,7 +110,7 @@ fn deny_rules(folder: &str) -> [String; 2] {
 }
 
 fn start(start: &Start<'_>) -> Result<Launch, Trouble> {
-    let fixed = FLAGS.iter().chain(MENU_FLAGS.iter().filter(|_| start.for_menu)).map(|&flag| flag.to_owned());
+    let fixed = FLAGS.iter().chain(MENU_FLAGS.iter().filter(|_| start.for_menu || start.aside.is_some())).map(|&flag| flag.to_owned());
     let mut arguments: Vec<_> = fixed.chain(settings::flags(start.chosen)).collect();
     let branch_at = start.resume.and_then(|resume| resume.branch_at.clone());
     arguments.extend(start.resume.map(|resume| format!("--resume={}", resume.conversation)));
@@ -125,6 +126,10 @@ fn start(start: &Start<'_>) -> Result<Launch, Trouble> {
     if let Some(local) = start.local_model {
         arguments.extend(local::FLAGS.iter().map(|&flag| flag.to_owned()));
         environment = local::environment(&environment, local);
+    }
+    if let Some(aside) = start.aside {
+        arguments.extend(aside::flags(aside));
+        environment = aside::environment(&environment, aside);
     }
     let steering = start.door.map(|door| Steering::start(start, door, &mut arguments, &mut environment));
     let claude = Claude {

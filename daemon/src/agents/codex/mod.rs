@@ -3,6 +3,7 @@
 //! Invariant: no request that opens a thread has a `cwd`. With one, Codex may mark the folder trusted in the user's
 //! `config.toml`.
 
+mod aside;
 mod asks;
 mod background;
 mod context;

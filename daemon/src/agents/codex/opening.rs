@@ -2,11 +2,11 @@
 
 use std::{collections::HashMap, path::Path};
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use super::{
-    Codex, Sent,
+    Codex, Sent, aside,
     context::{Steering, Wiring},
     failures,
     wire::{Tagged, ThreadSettings},
@@ -54,6 +54,8 @@ pub struct Opening {
     local: Option<LocalModel>,
     tools: Option<ServerCommand>,
     for_menu: bool,
+    /// The instructions of a side completion.
+    aside: Option<String>,
     has_project_hooks: bool,
     config: Config,
     /// For the provider that the user's settings name. Absent when it is not signed in.
@@ -68,6 +70,7 @@ pub struct Opening {
 struct Config {
     #[serde(flatten)]
     wiring: Wiring,
+    mcp_servers: Option<HashMap<String, IgnoredAny>>,
     model_reasoning_summary: Option<String>,
     projects: Option<HashMap<String, Project>>,
     tools: Value,
@@ -107,6 +110,7 @@ impl Opening {
             local: start.local_model.cloned(),
             tools: start.tools.cloned(),
             for_menu: start.for_menu,
+            aside: start.aside.map(|aside| aside.request.system.clone()),
             has_project_hooks: Path::new(start.folder).join(".codex/hooks.json").is_file(),
             config: Config::default(),
             login: None,
@@ -171,6 +175,9 @@ impl Opening {
             params["config"]["model_reasoning_summary"] = "auto".into();
         }
         self.steering.redirect(&mut params["config"]);
+        if let Some(system) = &self.aside {
+            aside::strip(&mut params, system, self.config.mcp_servers.iter().flat_map(HashMap::keys));
+        }
         let Some(Resume { conversation, branch_at, .. }) = &self.resume else {
             return ("thread/start", params);
         };

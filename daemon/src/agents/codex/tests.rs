@@ -28,7 +28,7 @@ impl Rig {
             resume: None,
             chosen: &Chosen::default(),
             local_model: None,
-            for_menu: false,
+            for_menu: false, aside: None,
             tools: None,
             door: None,
             environment: &Environment::of(&[]),

@@ -56,6 +56,7 @@ pub const PROFILE: Profile = Profile {
         applies: "with its next reply",
         needs_door: false,
         rewrites: false,
+    asides: None,
         rules: Rules::USUAL,
         refusal: |_| None,
     }),

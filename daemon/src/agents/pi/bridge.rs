@@ -23,6 +23,7 @@ use crate::{
 /// The first is the one that pi is given.
 const SOURCES: &[(&str, &str)] = &[
     ("bridge.js", include_str!("extension/bridge.js")),
+    ("aside.js", include_str!("extension/aside.js")),
     ("commands.js", include_str!("extension/commands.js")),
     ("link.js", include_str!("extension/link.js")),
     ("socket.js", include_str!("extension/socket.js")),
@@ -50,6 +51,10 @@ pub const LATE: &str = "pleat:late";
 
 /// The command that carries on in a copy of the conversation, which ends at the entry given.
 pub const BRANCH: &str = "pleat-branch";
+
+/// The command that begins or cancels a side completion, and the key of the status that answers it.
+pub const ASIDE: &str = "pleat-aside";
+pub const ASIDE_ANSWER: &str = "pleat:aside";
 
 pub const LOCAL_PROVIDER: &str = "pleat-local";
 

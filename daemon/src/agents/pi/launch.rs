@@ -31,6 +31,7 @@ pub fn start(start: &Start<'_>) -> Result<Launch, Trouble> {
         arguments.extend(PROJECT_TEXTS.iter().filter(|(_, path)| is_there(path)).flat_map(|&(a, b)| [a, b]));
     } else {
         arguments.push(if start.is_trusted { "--approve" } else { "--no-approve" });
+        arguments.extend(start.aside.iter().flat_map(|_| ["--no-mcp", "--no-session"]));
     }
     let local_model = start.local_model.map(|local| format!("{}/{}", bridge::LOCAL_PROVIDER, local.name));
     let options = [

@@ -125,9 +125,7 @@ pub fn report_spending(usage: Option<Usage>, out: &mut Output) {
     out.events.extend(usage.map(|usage| Event::Spent {
         input_tokens: usage.input(),
         output_tokens: usage.output,
-        // A model whose prices pi does not know costs it nothing.
-        cost_micro_usd:
-            usage.cost.total.filter(|&dollars| dollars > 0.0).map(|dollars| (dollars * 1e6).round() as u64),
+        cost_micro_usd: usage.micro_usd(),
     }));
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Invariant: no command is sent that rewrites the user's `settings.json`, as `set_auto_retry` and its like do.
 
+mod aside;
 mod bridge;
 mod context;
 mod dialogs;
@@ -19,6 +20,7 @@ mod wire;
 
 use std::collections::{HashMap, VecDeque};
 
+use pleat_conductors::wire::Completion;
 use pleat_protocol::{
     context::Plan,
     document::{Level, Setting},
@@ -39,6 +41,7 @@ use self::{
 use super::{
     Profile, Program, SignIn,
     adapter::{Adapter, Departure, Output},
+    aside::Answer,
     event::{Event, Instruction},
     json,
 };
@@ -79,6 +82,7 @@ struct Pi {
     messages: Messages,
     turn: Turn,
     hook: Hook,
+    answered_asides: Vec<(u64, Answer)>,
     /// Present if the user started this pi in a terminal, where the bridge stands in for RPC.
     terminal_ticket: Option<String>,
     /// pi runs commands side by side, so a prompt would overtake the change of model before it.
@@ -97,6 +101,7 @@ enum Sent {
     Choice(Setting),
     Prompt(EntryId),
     Compact(EntryId),
+    Aside(u64),
     /// Its effect shows in other lines.
     Other,
 }
@@ -204,6 +209,14 @@ impl Adapter for Pi {
     fn handle_plan(&mut self, plan: Plan, out: &mut Output) {
         self.hook.handle_plan(plan, out);
     }
+
+    fn handle_aside(&mut self, id: u64, request: Option<&Completion>, out: &mut Output) {
+        self.ask_aside(id, request.cloned(), out);
+    }
+
+    fn poll_aside(&mut self) -> Option<(u64, Answer)> {
+        self.answered_asides.pop()
+    }
 }
 
 impl Pi {
@@ -214,6 +227,8 @@ impl Pi {
                 (Some(standing), None) => self.settings.handle_standing(standing, out),
                 (None, _) => out.unreadable(PROFILE.name),
             }
+        } else if request.status_key.as_deref() == Some(bridge::ASIDE_ANSWER) {
+            self.answered_asides.extend(request.status_text.as_deref().and_then(aside::read_answer));
         } else if request.status_key.as_deref() == Some(bridge::LATE) {
             let text =
                 "Steering took too long, so pi went on with the folds of its previous request, if any.";
@@ -236,6 +251,7 @@ impl Pi {
             Sent::Choice(setting) => self.settings.handle_choice(setting, response.error, out),
             Sent::Prompt(prompt) => self.handle_prompt_taken(prompt, response, out),
             Sent::Compact(_) => self.turn.handle_compacted(response.error),
+            Sent::Aside(id) => self.answered_asides.extend(response.error.map(|why| (id, Answer::failed(why)))),
             Sent::Other => {}
         }
         self.release(out);

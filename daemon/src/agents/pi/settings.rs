@@ -7,7 +7,7 @@ use pleat_protocol::{
 use serde_json::Value;
 
 use super::{
-    bridge::{BRANCH, LOCAL_PROVIDER, Standing},
+    bridge::{ASIDE, BRANCH, LOCAL_PROVIDER, Standing},
     permissions,
     wire::{OfferedCommand, OfferedModel},
 };
@@ -83,7 +83,7 @@ impl Settings {
         let compact = command("compact", "Replace older messages with a summary", false);
         let mut commands = vec![SlashCommand { hint: "[instructions]".into(), ..compact }];
         for OfferedCommand { name, description } in readable(&answer["commands"]) {
-            if name != BRANCH && name != "compact" {
+            if ![ASIDE, BRANCH, "compact"].contains(&&*name) {
                 commands.push(command(&name, &description.unwrap_or_default(), false));
             }
         }

@@ -209,6 +209,11 @@ impl Usage {
     pub fn input(&self) -> u64 {
         self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
     }
+
+    /// A model whose prices pi does not know costs it nothing.
+    pub fn micro_usd(&self) -> Option<u64> {
+        self.cost.total.filter(|&dollars| dollars > 0.0).map(|dollars| (dollars * 1e6).round() as u64)
+    }
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -285,6 +290,8 @@ pub enum Command {
         level: String,
     },
     ExtensionUiResponse(UiAnswer),
+    /// For a terminal only.
+    Aside(super::aside::Question),
     /// For a terminal only: from here on, its events count.
     Attached {
         ticket: String,

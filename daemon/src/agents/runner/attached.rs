@@ -56,7 +56,7 @@ impl Runner {
             resume: None,
             chosen,
             local_model: None,
-            for_menu: false,
+            for_menu: false, aside: None,
             environment,
             tools: None,
             door: None,

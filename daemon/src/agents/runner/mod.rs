@@ -1,5 +1,6 @@
 //! Runs one process of an agent: does the I/O that its adapter may not, from the checks before it to its exit.
 
+mod asides;
 mod attached;
 mod awaited_file;
 mod drawing;
@@ -25,6 +26,7 @@ use self::{awaited_file::AwaitedFile, drawing::OwnCalls, rewrites::Rewrites, ste
 use super::{
     Profile,
     adapter::{Output, translate},
+    aside::Question,
     event::{CallResult, Ending, Event, Installation, Instruction, Login, LoginKind, Resume, Text, Trouble},
     installed,
     launch::{Wanted, launch},
@@ -74,6 +76,7 @@ pub enum Report {
 /// A session's end of a running agent. Dropping it ends the agent.
 pub struct Running {
     pub reports: mpsc::Receiver<Report>,
+    pub questions: mpsc::Sender<Question>,
     instructions: mpsc::Sender<Instruction>,
     is_steered: watch::Sender<bool>,
     terminate: CancellationToken,
@@ -86,7 +89,8 @@ impl Running {
         let (instructions, instructed) = mpsc::channel(MAX_WAITING_INSTRUCTIONS);
         let terminate = CancellationToken::new();
         let is_steered = watch::Sender::new(order.is_steered);
-        let steering = Steering::new(&daemon, &order.session, is_steered.subscribe());
+        let (questions, asked) = mpsc::channel(1);
+        let steering = Steering::new(&daemon, &order.session, is_steered.subscribe(), asked);
         let mut runner =
             Runner { report, instructed, steering, terminate: terminate.clone(), alive: Arc::default() };
         daemon.tasks.clone().spawn(async move {
@@ -96,7 +100,7 @@ impl Running {
             };
             runner.report.send(Report::Exited(exit)).await.ok();
         });
-        Self { reports, instructions, is_steered, terminate }
+        Self { reports, questions, instructions, is_steered, terminate }
     }
 
     pub fn set_steering(&self, is_on: bool) {
@@ -135,7 +139,7 @@ fn cannot_start(why: impl ToString) -> Exit {
 }
 
 /// Finds the program and the model, and checks that they may be used in the folder.
-async fn prepare(daemon: &Daemon, profile: &'static Profile, order: Order) -> Result<Wanted, Exit> {
+pub(super) async fn prepare(daemon: &Daemon, profile: &'static Profile, order: Order) -> Result<Wanted, Exit> {
     let Order { folder: was, resume, chosen, mut environment, .. } = order;
     // Trust was given to the place that the path led to, which a link can have changed since.
     let folder = check_folder(&was).await.map_err(cannot_start)?;
@@ -167,7 +171,7 @@ async fn prepare(daemon: &Daemon, profile: &'static Profile, order: Order) -> Re
         resume,
         chosen,
         local_model,
-        for_menu: false,
+        for_menu: false, aside: None,
         tools: None,
         door: None,
         environment,
@@ -348,7 +352,7 @@ impl Runner {
 }
 
 /// Terms that the user has accepted need no second notice.
-async fn terms_for(daemon: &Daemon, profile: &Profile, login: &Login) -> Verdict {
+pub(super) async fn terms_for(daemon: &Daemon, profile: &Profile, login: &Login) -> Verdict {
     let refuses = daemon.config().agents.get(profile.id).is_some_and(|agent| agent.refuse_subscription);
     let verdict = terms::verdict(profile, login, refuses);
     let Verdict::Notice(terms) = &verdict else { return verdict };

@@ -1,13 +1,15 @@
-//! Takes the requests that an adapter holds up to the session's context, and brings back their plans.
+//! What passes between a running agent and its session's context: requests that are held up, plans and questions.
 
 use std::{sync::Arc, time::Instant};
 
 use futures_util::future::OptionFuture;
+use pleat_conductors::wire::Completion;
 use pleat_protocol::{context::Plan, id::SessionId};
-use tokio::{sync::watch, task::JoinHandle};
+use tokio::{sync::{mpsc, watch}, task::JoinHandle};
 
+use super::asides::Asides;
 use crate::{
-    agents::adapter::{Adapter, Departure, Output},
+    agents::{adapter::{Adapter, Departure, Output}, aside::Question},
     context::Handle,
     daemon::Daemon,
 };
@@ -18,20 +20,23 @@ pub struct Steering {
     is_on: watch::Receiver<bool>,
     /// In a task of its own, so that the agent can be heard and stopped meanwhile.
     planning: Option<JoinHandle<Plan>>,
+    asides: Asides,
 }
 
 pub enum News {
     Switched(bool),
     Planned(Plan),
+    Aside(u64, Option<Completion>),
 }
 
 impl Steering {
-    pub fn new(daemon: &Arc<Daemon>, session: &SessionId, mut is_on: watch::Receiver<bool>) -> Self {
+    pub fn new(daemon: &Arc<Daemon>, session: &SessionId, mut is_on: watch::Receiver<bool>, asked: mpsc::Receiver<Question>) -> Self {
         is_on.mark_changed();
-        Self { daemon: daemon.clone(), session: session.clone(), is_on, planning: None }
+        Self { daemon: daemon.clone(), session: session.clone(), is_on, planning: None, asides: Asides::new(asked) }
     }
 
     pub fn serve(&mut self, adapter: &mut dyn Adapter) {
+        self.asides.serve(adapter);
         if self.planning.is_none()
             && let Some(Departure { history, rules }) = adapter.poll_departure()
         {
@@ -48,7 +53,7 @@ impl Steering {
                 self.planning = None;
                 Some(News::Planned(plan.unwrap_or_default()))
             }
-            else => None,
+            (id, request) = self.asides.next() => Some(News::Aside(id, request)),
         }
     }
 }
@@ -58,6 +63,7 @@ impl News {
         match self {
             Self::Switched(is_on) => adapter.handle_steering(is_on),
             Self::Planned(plan) => adapter.handle_plan(plan, out),
+            Self::Aside(id, request) => adapter.handle_aside(id, request.as_ref(), out),
         }
     }
 }

@@ -210,7 +210,10 @@ impl Context {
             about: it.about.into(),
             is_recommended: n == 0,
             calls_model: it.calls_model,
-            limit: limit(it.edits_history),
+            limit: match self.source.route.and_then(|route| route.asides) {
+                None if it.calls_model => Some("This agent has no model to write its summaries.".into()),
+                _ => limit(it.edits_history),
+            },
         });
         let added = config.conductors.iter().filter(|(_, it)| !it.command.is_empty()).map(|(id, _)| Offer {
             id: id.clone(),

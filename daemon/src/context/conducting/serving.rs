@@ -49,7 +49,7 @@ struct Serving {
     /// A conductor keeps no context in memory. It ends with that, and starts again with it.
     slot: Weak<Slot>,
     ended: CancellationToken,
-    completions: JoinSet<(u64, Result<Answer, String>)>,
+    completions: JoinSet<(u64, Answer)>,
     cancels: HashMap<u64, AbortHandle>,
 }
 
@@ -157,19 +157,21 @@ impl Serving {
         Some(())
     }
 
-    async fn hand_back(&mut self, id: u64, answer: Result<Answer, String>) -> Option<()> {
+    async fn hand_back(&mut self, id: u64, answer: Answer) -> Option<()> {
         self.cancels.remove(&id);
         let handle = self.handle()?;
         let mut context = self.context(&handle).await?;
-        if let Ok(Answer { input_tokens, output_tokens, micro_usd, .. }) = &answer {
+        let Answer { text, input_tokens, output_tokens, micro_usd } = answer;
+        if text.is_ok() || input_tokens > 0 {
             let spent = &mut context.extras.attached.as_mut()?.spent;
             spent.completions += 1;
-            spent.input_tokens = spent.input_tokens.saturating_add(*input_tokens);
-            spent.output_tokens = spent.output_tokens.saturating_add(*output_tokens);
-            spent.micro_usd = spent.micro_usd.into_iter().chain(*micro_usd).reduce(u64::saturating_add);
+            spent.input_tokens = spent.input_tokens.saturating_add(input_tokens);
+            spent.output_tokens = spent.output_tokens.saturating_add(output_tokens);
+            spent.micro_usd = spent.micro_usd.into_iter().chain(micro_usd).reduce(u64::saturating_add);
             context.keep();
+            context.commit(&handle, false).await.ok();
         }
-        context.podium.as_mut()?.host.handle_completion(id, answer.and_then(|answer| answer.text));
+        context.podium.as_mut()?.host.handle_completion(id, text);
         context.tell_conductor();
         Some(())
     }
@@ -197,9 +199,9 @@ impl Serving {
     }
 }
 
-async fn complete(handle: Handle, is_steering: bool, request: Completion) -> Result<Answer, String> {
+async fn complete(handle: Handle, is_steering: bool, request: Completion) -> Answer {
     if !is_steering {
-        return Err("Steering is off, and a preview makes no model calls.".into());
+        return Answer::failed("Steering is off, and a preview makes no model calls.");
     }
     aside::complete(&handle.daemon, &handle.session, request).await
 }

@@ -1,5 +1,6 @@
 //! Gemini CLI, driven through `gemini --acp`, with its record of the conversation for what that leaves out.
 
+mod aside;
 mod context;
 mod dialect;
 mod records;
@@ -97,11 +98,18 @@ fn start(start: &Start<'_>) -> Result<Launch, Trouble> {
         })?;
         arguments.push(format!("--admin-policy={}", file.display()));
     }
-    if start.for_menu {
+    if start.for_menu || start.aside.is_some() {
         // A list that names none of the user's tool servers keeps them all from starting.
         arguments.push("--allowed-mcp-server-names=pleat-none".into());
-        // Its launcher doubles the time to start, only to raise a memory limit that a menu never nears.
+        // Its launcher doubles the time to start, only to raise a memory limit that neither nears.
         environment = environment.with("GEMINI_CLI_NO_RELAUNCH", Some("true"));
+    }
+    if let Some(aside) = start.aside {
+        let environment = aside::prepare(aside, &settings, &environment, start.folder);
+        let environment = environment.map_err(|error| Trouble::new(format!("Pleat could not write in its own folder: {error}.")))?;
+        // The project's settings could give it tools and hooks again.
+        let client = Client::new(&Start { folder: &aside.scratch.to_string_lossy(), ..*start }, gemini);
+        return Ok(Launch { arguments, environment, adapter: Box::new(client) });
     }
     let prepared = context::prepare(start, &settings, &environment);
     let caveat = settings.hooks_caveat().map(|text| Event::Caveat { text });

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{config_folder, pattern};
 use crate::{agents::json, process::Environment};
@@ -45,6 +45,11 @@ impl UserSettings {
 
     fn get(&self, pointer: &str) -> Option<&Value> {
         self.layers.iter().find_map(|layer| layer.pointer(pointer))
+    }
+
+    /// A group of settings, each from the first file that has it.
+    pub fn merged(&self, group: &str) -> Map<String, Value> {
+        self.layers.iter().rev().filter_map(|layer| layer[group].as_object().cloned()).flatten().collect()
     }
 
     pub fn login_method(&self) -> Option<&str> {

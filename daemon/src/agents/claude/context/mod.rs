@@ -11,7 +11,7 @@ use pleat_protocol::context::Rules;
 use semver::Version;
 
 pub use self::steering::Steering;
-use crate::agents::route::{Facts, Route};
+use crate::agents::route::{Asides, Facts, Route};
 
 pub const ROUTE: Route = Route {
     window: Some(|path| Box::new(window::Transcript::new(path))),
@@ -32,6 +32,7 @@ pub const ROUTE: Route = Route {
     applies: "before the next turn",
     needs_door: true,
     rewrites: true,
+    asides: Some(Asides::AsPrompt),
     rules: Rules::USUAL,
     refusal,
 };

@@ -10,7 +10,7 @@ mod window;
 use pleat_protocol::context::{Reasoning, Rules};
 
 pub use self::steering::{Steering, Wiring};
-use crate::agents::{event::LoginKind, gateway, route::Route};
+use crate::agents::{event::LoginKind, gateway, route::{Asides, Route}};
 
 pub const ROUTE: Route = Route {
     window: Some(window::open),
@@ -29,6 +29,7 @@ pub const ROUTE: Route = Route {
     applies: "with the next request",
     needs_door: true,
     rewrites: false,
+    asides: Some(Asides::AsPrompt),
     // Writing to OpenAI's cache costs no more than plain input.
     rules: Rules { reasoning: Reasoning::Dropped, cache_read: 10, cache_write: 100 },
     refusal: |facts| (facts.login == Some(LoginKind::Subscription)).then(|| SUBSCRIPTION.into()),

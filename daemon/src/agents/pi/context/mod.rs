@@ -8,7 +8,7 @@ mod window;
 use pleat_protocol::context::{Reasoning, Rules};
 
 pub use self::{hook::Hook, rules::Traits};
-use crate::agents::route::Route;
+use crate::agents::route::{Asides, Route};
 
 pub const ROUTE: Route = Route {
     window: Some(|_| Box::<window::Tree>::default()),
@@ -24,6 +24,7 @@ pub const ROUTE: Route = Route {
     applies: "with the next request",
     needs_door: false,
     rewrites: false,
+    asides: Some(Asides::OverItsLines),
     // pi has yet to name its model, and a wrong guess the other way would fail a turn.
     rules: Rules { reasoning: Reasoning::Rejected, ..Rules::USUAL },
     refusal: |_| None,

@@ -1,6 +1,7 @@
 // Pleat's extension for pi. It is loaded for one process, and speaks to the daemon through pi's own UI requests.
 // It decides nothing: `bridge.rs` holds the other end of each message.
 
+import { answerAside } from "./aside.js";
 import { standing, whenStandingChanges } from "./standing.js";
 import { steer } from "./steering.js";
 
@@ -33,6 +34,11 @@ export default function bridge(pi) {
   pi.on("tool_call", async ({ toolCallId: id, toolName: name, input }, { ui, signal }) => {
     const verdict = await ui.input("pleat:permit", JSON.stringify({ id, name, arguments: input }), { signal });
     return verdict === "allow" ? undefined : { block: true, reason: verdict ?? "The user did not allow this." };
+  });
+
+  pi.registerCommand("pleat-aside", {
+    handler: async (question, context) =>
+      void answerAside(JSON.parse(question), context, (answer) => context.ui.setStatus("pleat:aside", answer)),
   });
 
   // RPC can fork only before a prompt, or at the very end.

@@ -6,6 +6,7 @@
  * @typedef {{ type: "prompt", message: string, images?: ImageContent[] }} Prompt
  * @typedef {{ id: string } & (
  *   | Prompt
+ *   | ({ type: "aside" } & import("./aside.js").Question)
  *   | { type: "get_state" | "get_available_models" | "get_commands" | "clear_queue" | "abort" }
  *   | { type: "compact", customInstructions?: string }
  *   | { type: "set_model", provider: string, modelId: string }

@@ -4,6 +4,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
+import { answerAside } from "./aside.js";
 import { Commands } from "./commands.js";
 import { Link } from "./link.js";
 import { callTool } from "./socket.js";
@@ -30,6 +31,10 @@ export function attach(pi, context, stateFolder) {
     onCommand(command) {
       if (command.type === "get_state") link.send(standingNow());
       const respond = (outcome = {}) => link.send({ type: "response", id: command.id, ...outcome });
+      if (command.type === "aside") {
+        answerAside(command, context, (answer) => link.send(status("pleat:aside", answer)));
+        return respond();
+      }
       commands.run(command, respond).catch((error) => respond({ error: String(error) }));
     },
   });

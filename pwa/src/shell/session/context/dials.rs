@@ -85,7 +85,7 @@ impl Dial {
     }
 }
 
-fn slider(
+pub fn slider(
     least: u64,
     most: ReadSignal<u64>,
     step: u64,
@@ -142,7 +142,7 @@ pub fn view(model: Model, pitch: Signal<u64>) -> View {
         row("Squares", size, live_text(move || format!("{} px", pitch.get()))),
         div()
             .class("map-row")
-            .children((styled("hint", "The budget is a target. It folds nothing by itself."), reset)),
+            .children((styled("hint", "The budget is a target. A conductor folds to meet it."), reset)),
         confirmation(is_asking, "Reset the context?", consequence, "Reset everything", move || {
             model.apply(vec![Op::ResetAll])
         }),

@@ -111,7 +111,7 @@ pub fn view(model: Model, pitch: Signal<u64>) -> View {
     });
     let content = (
         squares(model, list, grid, false, View::new()),
-        div().class("label map-tail-heading").attr("aria-hidden", "true").children(heading),
+        div().class("label map-tail-heading").attr("aria-hidden", "true").bool_attr("data-past", move || model.is_past()).children(heading),
         squares(model, list, grid, true, placeholder),
     );
     let place = create_signal((0, 0));
@@ -163,7 +163,7 @@ fn squares(model: Model, list: Listbox, grid: ReadSignal<Grid>, is_tail: bool, l
 /// The kind of block that is on its way.
 fn streaming(model: Model) -> Option<history::Kind> {
     let store = model.store;
-    store.state.with(|state| state.turn.is_some()).then_some(())?;
+    (store.state.with(|state| state.turn.is_some()) && !model.is_past()).then_some(())?;
     let rows: Vec<_> =
         store.slots.with(|slots| slots.values().rev().take(STREAMING_REACH).map(|slot| slot.row).collect());
     rows.into_iter().filter(|row| row.parent.is_none() && row.ended_at.get().is_none()).find_map(|row| {
@@ -180,7 +180,7 @@ fn streaming(model: Model) -> Option<history::Kind> {
 fn tip(model: Model, spot: Spot, (x, y): (i32, i32)) -> View {
     let title = live_text(move || model.look(spot).title(model.card(spot.at).as_deref()));
     let facts = live_text(move || dotted(&[Some(model.look(spot).facts()), Some(model.look(spot).state())]));
-    let refusal = move || model.card(spot.at).filter(|_| spot.is_block && model.is_steerable())?.refusal;
+    let refusal = move || model.card(spot.at).filter(|_| spot.is_block && model.is_steerable() && !model.is_past())?.refusal;
     let why = when(
         move || refusal().is_some(),
         move || styled("hint", live_text(move || refusal().map_or("", |it| it.why()).into())),

@@ -7,6 +7,7 @@ mod access;
 mod asking;
 mod batch;
 mod cards;
+mod conductor;
 mod dials;
 mod editor;
 mod grid;
@@ -20,6 +21,7 @@ pub mod opening;
 mod original;
 mod panel;
 mod picture;
+mod replay;
 mod sessions;
 mod wording;
 

@@ -26,7 +26,9 @@ pub struct Model {
     pub panel: NodeRef,
     pub is_full: Signal<bool>,
     pub picture: Signal<Rc<Picture>>,
-    /// Why there is no newer one.
+    /// What the replay shows in its place.
+    pub past: Signal<Option<Rc<Picture>>>,
+    /// Why there is no newer picture.
     pub failure: Signal<Option<String>>,
     pub spots: ReadSignal<Rc<Vec<Spot>>>,
     /// The folded groups whose members show, by their first place.
@@ -57,15 +59,16 @@ pub struct Model {
 impl Model {
     pub fn new(store: Store) -> Self {
         let (picture, peeked) = (create_signal(Rc::<Picture>::default()), create_signal(Vec::new()));
-        let (cursor, anchor) = (create_signal(None), create_signal(None));
+        let (cursor, anchor, past) = (create_signal(None), create_signal(None), create_signal(None::<Rc<Picture>>));
         Self {
             store,
             scope: use_current_scope(),
             panel: create_node_ref(),
             is_full: create_signal(false),
             picture,
+            past,
             failure: create_signal(None),
-            spots: select(move || Rc::new(picture.get_clone().spots(&peeked.get_clone()))),
+            spots: select(move || Rc::new(past.get_clone().unwrap_or_else(|| picture.get_clone()).spots(&peeked.get_clone()))),
             peeked,
             cursor,
             anchor,
@@ -84,7 +87,11 @@ impl Model {
     }
 
     pub fn picture(self) -> Rc<Picture> {
-        self.picture.get_clone()
+        self.past.get_clone().unwrap_or_else(|| self.picture.get_clone())
+    }
+
+    pub fn is_past(self) -> bool {
+        self.past.with(Option::is_some)
     }
 
     pub fn head<T>(self, pick: impl FnOnce(&Head) -> T) -> T {
@@ -109,11 +116,11 @@ impl Model {
     }
 
     pub fn can_steer(self) -> bool {
-        self.is_steerable() && self.controller.with(Option::is_none) && self.store.app.is_connected()
+        self.is_steerable() && !self.is_past() && self.controller.with(Option::is_none) && self.store.app.is_connected()
     }
 
     pub fn take(self, map: Map) {
-        let mut picture = Picture::clone(&self.picture());
+        let mut picture = Picture::clone(&self.picture.get_clone());
         let has_moved = picture.layout != map.layout;
         let picked = self.cursor.get().and_then(|spot| Some((spot, self.card(spot.at)?.id.clone())));
         picture.take(map);
@@ -204,6 +211,7 @@ impl Model {
     pub fn steer_then(self, deed: Deed<u32>, ended: Box<dyn Fn(bool)>) {
         let refusal = match self.controller.with(Option::is_some) {
             true => Some(Clamp::ReadOnly.why().into()),
+            false if self.is_past() => Some("This is how the context was. Slide back to now to change it.".into()),
             false if self.store.app.is_connected() => self.head(|head| head.steering.refusal.clone()),
             false => Some("Nothing can be changed until your computer answers.".into()),
         };

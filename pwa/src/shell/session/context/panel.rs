@@ -15,8 +15,8 @@ use wasm_bindgen::JsCast;
 use web_sys::{HtmlElement, KeyboardEvent};
 
 use super::{
-    access, asking, batch, cards, dials, grid, header, inspector, links, log, matches_media, model::Model,
-    opening, sessions, tool,
+    access, asking, batch, cards, conductor, dials, grid, header, inspector, links, log, matches_media, model::Model,
+    opening, replay, sessions, tool,
 };
 use crate::shell::{
     icons, keys,
@@ -30,6 +30,7 @@ const WIDE_ENOUGH: &str = "(min-width: 1100px)";
 
 const CARDS: &str = "M4 4h16v6H4ZM4 14h16v6H4Z";
 const LOG: &str = "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18ZM12 7.5V12l3 2";
+const REPLAY: &str = "M11 6v12l-8-6ZM21 6v12l-8-6Z";
 const GROW: &str = "M14 4h6v6M20 4l-6 6M10 20H4v-6M4 20l6-6";
 const SHRINK: &str = "M20 10h-6V4M14 10l6-6M4 14h6v6M10 14l-6 6";
 
@@ -156,10 +157,20 @@ fn blocks(model: Model, is_split: ReadSignal<bool>) -> View {
     let (pane, shows_dials, pitch) = (create_signal(Pane::Squares), create_signal(false), dials::pitch());
     let is_empty = select(move || model.picture().conversation().is_empty());
     // Split, the squares stay and the other pane holds the cards or the log.
-    let chosen =
-        select(move || if is_split.get() && pane.get() == Pane::Squares { Pane::Cards } else { pane.get() });
+    let replays = create_signal(false);
+    let chosen = select(move || match (pane.get(), is_split.get()) {
+        // A card has only the present.
+        (Pane::Squares | Pane::Cards, true) if replays.get() => Pane::Log,
+        (_, false) if replays.get() => Pane::Squares,
+        (Pane::Squares, true) => Pane::Cards,
+        (pane, _) => pane,
+    });
     let pane_button = |name, outline, ours| {
-        tool(name, icon("", outline), move || pane.set(if pane.get() == ours { Pane::Squares } else { ours }))
+        let press = move || {
+            pane.set(if chosen.get() == ours { Pane::Squares } else { ours });
+            set_if_changed(replays, false);
+        };
+        tool(name, icon("", outline), press)
             .attr("aria-pressed", move || (chosen.get() == ours).to_string())
     };
     let dials_button = tool("Dials", icon("", icons::SETTINGS), move || shows_dials.set(!shows_dials.get()))
@@ -167,6 +178,8 @@ fn blocks(model: Model, is_split: ReadSignal<bool>) -> View {
     let tools = div().class("map-tools").children((
         pane_button("Cards", CARDS, Pane::Cards),
         pane_button("Log", LOG, Pane::Log),
+        tool("Replay", icon("", REPLAY), move || replays.set(!replays.get()))
+            .attr("aria-pressed", move || replays.get().to_string()),
         dials_button,
     ));
     let remark = p()
@@ -174,9 +187,11 @@ fn blocks(model: Model, is_split: ReadSignal<bool>) -> View {
         .children(live_text(move || model.head(|head| head.remark.clone().unwrap_or_default())));
     let header = div().class("map-header").children((
         header::view(model, tools.into()),
+        when(move || model.is_steerable(), move || conductor::view(model)),
+        when(move || replays.get(), move || replay::view(model)),
         when(move || shows_dials.get(), move || dials::view(model, pitch)),
         remark,
-        all_tail(model),
+        when(move || !replays.get(), move || all_tail(model)),
     ));
     let draw = move |(pane, is_empty)| match pane {
         Pane::Log => log::view(model),
@@ -202,7 +217,7 @@ fn blocks(model: Model, is_split: ReadSignal<bool>) -> View {
         },
     );
     let inspector =
-        when(move || !is_empty.get() || model.draft.with(Option::is_some), move || inspector::view(model));
+        when(move || !is_empty.get() && !replays.get() || model.draft.with(Option::is_some), move || inspector::view(model));
     let is_focused = move || document().active_element().map(Into::into) == model.panel.try_get();
     on_mount(move || _ = is_focused().then(|| model.focus()));
     let foot = div().class("map-foot").children((notice(model), batch::view(model)));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pleat_protocol::context::{
     history::Kind,
-    map::{GroupTile, Head, Map, Tile},
+    map::{GroupTile, Head, Map, Moment, Tile},
 };
 
 /// What a square stands for. They sort in reading order, a group ahead of its first block.
@@ -49,6 +49,15 @@ impl Picture {
             self.groups = groups;
         }
         self.turns = (0..).zip(&self.tiles).filter(|(_, tile)| tile.starts_turn).map(|(at, _)| at).collect();
+    }
+
+    /// As an earlier request carried it. Where the tail then began is not kept.
+    pub fn at(&self, Moment { totals, tiles, .. }: Moment) -> Self {
+        let (version, layout, len) = (self.version, self.layout, tiles.len() as u32);
+        let head = Head { totals, tail_from: len, batched: 0, price: None, delay: None, ..self.head.clone() };
+        let mut past = Self::default();
+        past.take(Map { version, layout, head, len, tiles: vec![(0, tiles)], groups: None });
+        past
     }
 
     pub fn tile(&self, at: u32) -> Option<Tile> {

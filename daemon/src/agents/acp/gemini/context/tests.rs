@@ -155,7 +155,7 @@ fn what_cannot_be_chained_to_is_refused() {
             resume,
             chosen,
             local_model,
-            for_menu: false,
+            for_menu: false, aside: None,
             environment,
             own_files,
             tools,
