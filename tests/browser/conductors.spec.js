@@ -21,12 +21,12 @@ async function expectNoEdit(context, prompt) {
   expect((await history(context.model)).slice(0, before.length)).toEqual(before);
 }
 
+const outside = (id) => [`outside-${id}`, ["pleat", "conductor", id]];
 const HOSTS = { "in the daemon": (id) => id, "in a process of its own": (id) => `outside-${id}` };
 
 for (const [host, named] of Object.entries(HOSTS)) {
   test.describe(`a conductor ${host}`, () => {
     test.beforeEach(({ computer }) => {
-      const outside = (id) => [`outside-${id}`, ["pleat", "conductor", id]];
       configureConductors(computer, Object.fromEntries(["frugal", "handoff"].map(outside)));
     });
 

@@ -31,11 +31,46 @@ pub struct Shape {
 }
 
 pub const SHAPES: [Shape; 5] = [
-    Shape { name: "reading code", mix: [55, 10, 15], output_lines: 60, thought_words: 120, steps: 14, pauses: 5 },
-    Shape { name: "long test logs", mix: [15, 55, 5], output_lines: 900, thought_words: 120, steps: 14, pauses: 5 },
-    Shape { name: "long reasoning", mix: [15, 25, 10], output_lines: 80, thought_words: 1_400, steps: 14, pauses: 5 },
-    Shape { name: "short turns with pauses", mix: [35, 25, 10], output_lines: 150, thought_words: 200, steps: 4, pauses: 50 },
-    Shape { name: "one long turn", mix: [30, 30, 10], output_lines: 300, thought_words: 300, steps: 100_000, pauses: 0 },
+    Shape {
+        name: "reading code",
+        mix: [55, 10, 15],
+        output_lines: 60,
+        thought_words: 120,
+        steps: 14,
+        pauses: 5,
+    },
+    Shape {
+        name: "long test logs",
+        mix: [15, 55, 5],
+        output_lines: 900,
+        thought_words: 120,
+        steps: 14,
+        pauses: 5,
+    },
+    Shape {
+        name: "long reasoning",
+        mix: [15, 25, 10],
+        output_lines: 80,
+        thought_words: 1_400,
+        steps: 14,
+        pauses: 5,
+    },
+    Shape {
+        name: "short turns with pauses",
+        mix: [35, 25, 10],
+        output_lines: 150,
+        thought_words: 200,
+        steps: 4,
+        pauses: 50,
+    },
+    Shape {
+        name: "one long turn",
+        mix: [30, 30, 10],
+        output_lines: 300,
+        thought_words: 300,
+        steps: 100_000,
+        pauses: 0,
+    },
 ];
 
 pub struct Session {
@@ -52,8 +87,18 @@ impl Shape {
     /// It never ends.
     pub fn session(&'static self, seed: u64) -> Session {
         let mut rng = Rng::with_seed(seed);
-        let preamble = Preamble { system: Some(prose(&mut rng, SYSTEM_TOKENS * 4 / 6).into()), tool_tokens: TOOL_TOKENS };
-        Session { shape: self, rng, history: History { preamble, ..History::default() }, now: 0, steps_left: 0, read: Vec::new() }
+        let preamble = Preamble {
+            system: Some(prose(&mut rng, SYSTEM_TOKENS * 4 / 6).into()),
+            tool_tokens: TOOL_TOKENS,
+        };
+        Session {
+            shape: self,
+            rng,
+            history: History { preamble, ..History::default() },
+            now: 0,
+            steps_left: 0,
+            read: Vec::new(),
+        }
     }
 }
 
@@ -68,11 +113,14 @@ impl Iterator for Session {
             self.steps_left = self.rng.usize(self.shape.steps.div_ceil(2)..=self.shape.steps) + 1;
             self.now += if self.rng.u32(..100) < self.shape.pauses { 20 * 60_000 } else { 30_000 };
             let words = format!("Look at {}: {}", path(self.rng.usize(..FILES)), prose(&mut self.rng, 40));
-            self.history.messages.push(Arc::new(Message::new(Role::User, vec![said(Kind::User, "u", words)])));
+            self.history
+                .messages
+                .push(Arc::new(Message::new(Role::User, vec![said(Kind::User, "u", words)])));
         }
         self.steps_left -= 1;
         let words = self.rng.usize(1..=self.shape.thought_words);
-        let thought = Part { fixed: Some(Obstacle::Signed), ..said(Kind::Thinking, "k", prose(&mut self.rng, words)) };
+        let thought =
+            Part { fixed: Some(Obstacle::Signed), ..said(Kind::Thinking, "k", prose(&mut self.rng, words)) };
         let (last, result) = match self.steps_left {
             0 => (said(Kind::Text, "t", prose(&mut self.rng, 150)), None),
             _ => {
@@ -97,15 +145,25 @@ impl Session {
         match known {
             Some(known) if roll >= reads + runs + searches => {
                 let new = format!("{}({})", function(known, item), prose(&mut self.rng, 120));
-                ("Edit", json!({"file_path": path(known), "old_string": function(known, item), "new_string": new}), "Edited.".into())
+                (
+                    "Edit",
+                    json!({"file_path": path(known), "old_string": function(known, item), "new_string": new}),
+                    "Edited.".into(),
+                )
             }
             Some(known) if roll >= reads + runs => {
-                let hits = (0..self.rng.usize(1..30)).map(|n| format!("{}:{n}: {}\n", path((file + n) % FILES), function(known, item)));
+                let hits = (0..self.rng.usize(1..30))
+                    .map(|n| format!("{}:{n}: {}\n", path((file + n) % FILES), function(known, item)));
                 ("Grep", json!({"pattern": function(known, item)}), hits.collect())
             }
             _ if (reads..reads + runs).contains(&roll) => {
-                let lines = (0..self.rng.usize(1..=self.shape.output_lines)).map(|n| format!("test suite {file} case {n} ... ok, in 0.0{n} s\n"));
-                ("Bash", json!({"command": format!("cargo test suite{file}")}), lines.collect::<String>() + "test result: ok")
+                let lines = (0..self.rng.usize(1..=self.shape.output_lines))
+                    .map(|n| format!("test suite {file} case {n} ... ok, in 0.0{n} s\n"));
+                (
+                    "Bash",
+                    json!({"command": format!("cargo test suite{file}")}),
+                    lines.collect::<String>() + "test result: ok",
+                )
             }
             _ => {
                 self.read.push(file);
@@ -127,8 +185,15 @@ fn function(file: usize, item: usize) -> String {
 fn source(file: usize) -> String {
     let mut rng = Rng::with_seed(file as u64);
     let function = |item| {
-        let body: String = (0..8).map(|n| format!("    let step{n} = input.len() + {n}; // {}\n", prose(&mut Rng::with_seed(n), 4))).collect();
-        format!("/// Handles one case.\npub fn {}(input: &str) -> usize {{\n{body}    step7\n}}\n\n", function(file, item))
+        let body: String = (0..8)
+            .map(|n| {
+                format!("    let step{n} = input.len() + {n}; // {}\n", prose(&mut Rng::with_seed(n), 4))
+            })
+            .collect();
+        format!(
+            "/// Handles one case.\npub fn {}(input: &str) -> usize {{\n{body}    step7\n}}\n\n",
+            function(file, item)
+        )
     };
     (0..rng.usize(4..36)).map(function).collect()
 }

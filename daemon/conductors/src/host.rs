@@ -50,10 +50,19 @@ pub struct Holds {
 #[derive(Debug, PartialEq)]
 pub enum Demand {
     /// Transact, and then call [`Host::handle_verdict`].
-    Propose { id: u64, base_rev: u64, ops: Vec<Op> },
+    Propose {
+        id: u64,
+        base_rev: u64,
+        ops: Vec<Op>,
+    },
     /// Ask the model, and then call [`Host::handle_completion`].
-    Complete { id: u64, request: Completion },
-    Cancel { id: u64 },
+    Complete {
+        id: u64,
+        request: Completion,
+    },
+    Cancel {
+        id: u64,
+    },
 }
 
 impl Host {
@@ -101,7 +110,13 @@ impl Host {
         self.hold = (self.hold_ms > 0).then_some(Hold { id: self.holds.count, since: now });
         self.messages.push(ToConductor::WireDeparting(Departure {
             hold: self.holds.count,
-            fresh: self.view.blocks.iter().filter(|block| !block.state.sent).map(|block| block.id.clone()).collect(),
+            fresh: self
+                .view
+                .blocks
+                .iter()
+                .filter(|block| !block.state.sent)
+                .map(|block| block.id.clone())
+                .collect(),
             cache_expired: idle.is_some_and(|idle| idle > CACHE_LIFETIME),
             reach,
         }));
@@ -121,13 +136,22 @@ impl Host {
     pub fn handle_message(&mut self, now: Millis, engine: &Engine, message: FromConductor) -> Option<Demand> {
         match message {
             FromConductor::Propose { id, ops, .. } if ops.len() > MAX_OPS => {
-                self.messages.push(ToConductor::Verdict { id, clamps: vec![Some(Clamp::TooLong); ops.len()] });
+                self.messages
+                    .push(ToConductor::Verdict { id, clamps: vec![Some(Clamp::TooLong); ops.len()] });
             }
-            FromConductor::Propose { id, base_rev, ops } => return Some(Demand::Propose { id, base_rev, ops }),
-            FromConductor::Release { hold } if self.hold.as_ref().is_some_and(|own| own.id == hold) => self.end_hold(now),
+            FromConductor::Propose { id, base_rev, ops } => {
+                return Some(Demand::Propose { id, base_rev, ops });
+            }
+            FromConductor::Release { hold } if self.hold.as_ref().is_some_and(|own| own.id == hold) => {
+                self.end_hold(now)
+            }
             FromConductor::Status { text } => self.status = label(&text),
-            FromConductor::Complete { id, .. } if self.completions.len() >= MAX_COMPLETIONS || self.completions.contains(&id) => {
-                let error = format!("Up to {MAX_COMPLETIONS} completions may be under way, each with an id of its own.");
+            FromConductor::Complete { id, .. }
+                if self.completions.len() >= MAX_COMPLETIONS || self.completions.contains(&id) =>
+            {
+                let error = format!(
+                    "Up to {MAX_COMPLETIONS} completions may be under way, each with an id of its own."
+                );
                 self.messages.push(ToConductor::Completion { id, text: None, error: Some(error) });
             }
             FromConductor::Complete { id, request } => {
@@ -139,7 +163,10 @@ impl Host {
                 return Some(Demand::Cancel { id });
             }
             FromConductor::Resync => self.resync(engine),
-            FromConductor::Hello(_) | FromConductor::Release { .. } | FromConductor::Cancel { .. } | FromConductor::Unknown => {}
+            FromConductor::Hello(_)
+            | FromConductor::Release { .. }
+            | FromConductor::Cancel { .. }
+            | FromConductor::Unknown => {}
         }
         None
     }
@@ -152,7 +179,11 @@ impl Host {
     pub fn handle_completion(&mut self, id: u64, result: Result<String, String>) {
         if self.completions.contains(&id) {
             self.completions.retain(|other| *other != id);
-            self.messages.push(ToConductor::Completion { id, error: result.clone().err(), text: result.ok() });
+            self.messages.push(ToConductor::Completion {
+                id,
+                error: result.clone().err(),
+                text: result.ok(),
+            });
         }
     }
 

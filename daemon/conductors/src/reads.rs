@@ -21,14 +21,16 @@ pub struct Read {
 
 /// The one file that this result shows.
 pub fn read_by(view: &View, result: usize) -> Option<Read> {
-    let block = Some(&view.blocks[result]).filter(|block| block.kind == Kind::ToolResult && !block.is_error)?;
+    let block =
+        Some(&view.blocks[result]).filter(|block| block.kind == Kind::ToolResult && !block.is_error)?;
     let call = view.call_of(result).filter(|call| call.text.len() <= MAX_READ_CALL_LEN)?;
     let arguments = arguments(call)?;
     if block.tool.as_deref().is_some_and(|tool| tool.to_lowercase().starts_with("read")) {
         let is_whole = PARTS.iter().all(|name| arguments[name].is_null());
         return Some(Read { path: first_of(&arguments, &PATHS)?.into(), is_whole });
     }
-    let is_plain = |word: &str| !word.starts_with('-') && !word.contains(['|', ';', '&', '>', '<', '*', '$', '`']);
+    let is_plain =
+        |word: &str| !word.starts_with('-') && !word.contains(['|', ';', '&', '>', '<', '*', '$', '`']);
     let (path, is_whole) = match first_of(&arguments, &COMMANDS)?.split_whitespace().collect::<Vec<_>>()[..] {
         ["cat", path] | ["cat", "-n", path] => (path, true),
         ["sed", "-n", _, path] => (path, false),

@@ -41,7 +41,13 @@ pub struct Desk {
 
 impl Seat {
     pub fn new(conductor: Box<dyn Conductor>) -> Self {
-        Self { conductor, view: View::default(), desk: Desk::default(), waiting: VecDeque::new(), is_lost: false }
+        Self {
+            conductor,
+            view: View::default(),
+            desk: Desk::default(),
+            waiting: VecDeque::new(),
+            is_lost: false,
+        }
     }
 
     pub fn hello(&self) -> FromConductor {

@@ -36,7 +36,9 @@ pub enum Skeleton {
 
 /// Of a result, if that comes to at most `percent` of its size.
 pub fn of_result(view: &View, at: usize, percent: u64) -> Skeleton {
-    let Some((language, path)) = reads::read_by(view, at).and_then(|read| Some((language(&read.path)?, read.path))) else {
+    let Some((language, path)) =
+        reads::read_by(view, at).and_then(|read| Some((language(&read.path)?, read.path)))
+    else {
         return Skeleton::NotCode;
     };
     let block = &view.blocks[at];
@@ -82,9 +84,14 @@ fn outline(language: &Language, source: &str) -> Option<String> {
     let mut parser = Some(Parser::new()).filter(|_| source.len() <= MAX_SOURCE_LEN)?;
     parser.set_language(language).ok()?;
     let mut reports = 0..source.len() / BYTES_PER_REPORT;
-    let mut go_on = |_: &ParseState| reports.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()));
+    let mut go_on =
+        |_: &ParseState| reports.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()));
     let mut read = |offset: usize, _| source.as_bytes().get(offset..).unwrap_or_default();
-    let tree = parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut go_on)))?;
+    let tree = parser.parse_with_options(
+        &mut read,
+        None,
+        Some(ParseOptions::new().progress_callback(&mut go_on)),
+    )?;
 
     let (mut cursor, mut outline, mut copied) = (tree.walk(), String::new(), 0);
     loop {
@@ -132,10 +139,26 @@ mod tests {
                 "interface A { b: 1 }\nexport class C {\n  d(e: A): void { … }\n}\n",
             ),
             ("a.tsx", "const A = (b: B) => {\n  return <p>日本</p>;\n};\n", "const A = (b: B) => { … };\n"),
-            ("a.js", "function* a(b) {\r\n  yield b;\r\n}\r\nconst c = () => 1;", "function* a(b) { … }\r\nconst c = () => 1;"),
-            ("a.py", "class A:\n    def b(self, c=1):\n        d()\n        e()\n", "class A:\n    def b(self, c=1):\n        …\n"),
-            ("a.go", "package a\nfunc (a *A) B() error {\n\treturn nil\n}\n", "package a\nfunc (a *A) B() error { … }\n"),
-            ("a.rs", "     1→fn a() {\n     2→    b();\n     3→}\n4\t// End.\nA reminder.", "fn a() { … }\n// End.\n"),
+            (
+                "a.js",
+                "function* a(b) {\r\n  yield b;\r\n}\r\nconst c = () => 1;",
+                "function* a(b) { … }\r\nconst c = () => 1;",
+            ),
+            (
+                "a.py",
+                "class A:\n    def b(self, c=1):\n        d()\n        e()\n",
+                "class A:\n    def b(self, c=1):\n        …\n",
+            ),
+            (
+                "a.go",
+                "package a\nfunc (a *A) B() error {\n\treturn nil\n}\n",
+                "package a\nfunc (a *A) B() error { … }\n",
+            ),
+            (
+                "a.rs",
+                "     1→fn a() {\n     2→    b();\n     3→}\n4\t// End.\nA reminder.",
+                "fn a() { … }\n// End.\n",
+            ),
             ("a.py", "Exit code: 0\nOutput:\ndef a():\n    b()\n    c()\n", "def a():\n    …\n"),
         ];
         for (path, source, expected) in cases {

@@ -37,14 +37,23 @@ pub struct Sketch<'a> {
 
 impl<'a> Sketch<'a> {
     pub fn new(view: &'a View) -> Self {
-        let sizes = view.blocks.iter().enumerate().map(|(at, block)| view.real(at, block.state.live)).collect();
+        let sizes =
+            view.blocks.iter().enumerate().map(|(at, block)| view.real(at, block.state.live)).collect();
         let (mut is_grouped, mut groups) = (vec![false; view.blocks.len()], Vec::new());
         for group in view.groups.iter().filter(|group| group.folded) {
             is_grouped[group.blocks.clone()].fill(true);
             let size = view.real(group.blocks.start, group.summary.as_deref().map_or(0, estimate));
             groups.extend(group.own.then(|| (group.blocks.clone(), size)));
         }
-        Self { view, live: view.head.live, ops: Vec::new(), first: view.blocks.len(), sizes, is_grouped, groups }
+        Self {
+            view,
+            live: view.head.live,
+            ops: Vec::new(),
+            first: view.blocks.len(),
+            sizes,
+            is_grouped,
+            groups,
+        }
     }
 
     pub fn groups(&self) -> &[(Range<usize>, u64)] {
@@ -58,14 +67,16 @@ impl<'a> Sketch<'a> {
     /// Of these blocks, and of the conductor's groups that begin among them.
     pub fn size(&self, blocks: Range<usize>) -> u64 {
         let groups = &self.groups[self.groups.partition_point(|(group, _)| group.start < blocks.start)..];
-        let summaries = groups.iter().take_while(|(group, _)| group.start < blocks.end).map(|(_, size)| *size);
+        let summaries =
+            groups.iter().take_while(|(group, _)| group.start < blocks.end).map(|(_, size)| *size);
         blocks.clone().filter(|&at| !self.is_grouped[at]).map(|at| self.sizes[at]).chain(summaries).sum()
     }
 
     /// Folds a block recoverably, to these words or to the engine's digest, if that can be done and saves `least`.
     pub fn fold(&mut self, at: usize, words: Option<String>, least: u64) -> bool {
         let block = &self.view.blocks[at];
-        let size = self.view.real(at, words.as_deref().map_or(block.digest_tokens, |it| estimate(it) + TAG_TOKENS));
+        let size =
+            self.view.real(at, words.as_deref().map_or(block.digest_tokens, |it| estimate(it) + TAG_TOKENS));
         if !block.state.can_fold || self.is_grouped[at] || size + least > self.sizes[at] {
             return false;
         }
@@ -92,7 +103,11 @@ impl<'a> Sketch<'a> {
         }
         let size = view.real(blocks.start, estimate(&summary));
         self.live = (self.live + size).saturating_sub(self.sizes[blocks.clone()].iter().sum());
-        self.ops.push(Op::Group { first: id(blocks.start), last: id(blocks.end - 1), summary: Some(summary) });
+        self.ops.push(Op::Group {
+            first: id(blocks.start),
+            last: id(blocks.end - 1),
+            summary: Some(summary),
+        });
         self.first = self.first.min(blocks.start);
         self.is_grouped[blocks.clone()].fill(true);
         self.groups.insert(index, (blocks, size));
@@ -101,8 +116,10 @@ impl<'a> Sketch<'a> {
     /// The same with a summary that the agent can recall by, if that saves `least`. Without `words` it lists what was done.
     pub fn group_tagged(&mut self, blocks: Range<usize>, words: Option<&str>, least: u64) -> bool {
         let id = Engine::group_id(&self.view.blocks[blocks.start].id);
-        let summary = digest::tagged(&id, &words.map_or_else(|| contents(self.view, blocks.clone()), Into::into));
-        let is_worthwhile = self.view.real(blocks.start, estimate(&summary)) + least <= self.size(blocks.clone());
+        let summary =
+            digest::tagged(&id, &words.map_or_else(|| contents(self.view, blocks.clone()), Into::into));
+        let is_worthwhile =
+            self.view.real(blocks.start, estimate(&summary)) + least <= self.size(blocks.clone());
         if is_worthwhile {
             self.group(blocks, summary);
         }
@@ -176,11 +193,19 @@ fn contents(view: &View, blocks: Range<usize>) -> String {
             break;
         }
     }
-    let asked = members.iter().find(|block| block.kind == Kind::User).map(|it| format!(" Asked: {}", excerpt(&it.text, 100)));
+    let asked = members
+        .iter()
+        .find(|block| block.kind == Kind::User)
+        .map(|it| format!(" Asked: {}", excerpt(&it.text, 100)));
     let touched = (!subjects.is_empty()).then(|| format!(" Touched: {}", subjects.join("; ")));
     let (first, last) = (members[0].turn, members[members.len() - 1].turn);
     let turns = if first == last { format!("turn {first}") } else { format!("turns {first}-{last}") };
-    format!("{} blocks of {turns}.{}{}", members.len(), asked.unwrap_or_default(), touched.unwrap_or_default())
+    format!(
+        "{} blocks of {turns}.{}{}",
+        members.len(),
+        asked.unwrap_or_default(),
+        touched.unwrap_or_default()
+    )
 }
 
 /// The start and the end of a text in about `len` bytes, and between them the first lines that speak of trouble.
@@ -190,7 +215,9 @@ pub fn ends_of(text: &str, len: usize) -> String {
     let end = &text[text.ceil_char_boundary(text.len().saturating_sub(len / 2).max(start.len()))..];
     let end = end.split_once('\n').map_or(end, |(_, whole)| whole);
     let middle = &text[start.len()..text.len() - end.len()];
-    let is_trouble = |line: &&str| ["error", "Error", "FAIL", "failed", "panicked"].iter().any(|word| line.contains(word));
-    let trouble: String = middle.lines().filter(is_trouble).take(len / 400).map(|line| excerpt(line, 160) + "\n").collect();
+    let is_trouble =
+        |line: &&str| ["error", "Error", "FAIL", "failed", "panicked"].iter().any(|word| line.contains(word));
+    let trouble: String =
+        middle.lines().filter(is_trouble).take(len / 400).map(|line| excerpt(line, 160) + "\n").collect();
     format!("{start}\n[{} lines left out]\n{trouble}{end}", middle.trim().lines().count())
 }

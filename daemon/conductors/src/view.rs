@@ -112,13 +112,17 @@ impl View {
     pub fn update_to(&self, engine: &Engine, is_whole: bool) -> Update {
         let is_same = |(ours, theirs): &(&Block, &pleat_protocol::context::Block)| {
             let part = theirs.original();
-            (&ours.id, ours.message, ours.turn, ours.tokens) == (&theirs.id, theirs.message, theirs.turn, theirs.tokens)
-                && (ours.kind, &ours.tool, &ours.call, ours.is_error) == (theirs.kind, &theirs.tool, &part.call, part.is_error)
+            (&ours.id, ours.message, ours.turn, ours.tokens)
+                == (&theirs.id, theirs.message, theirs.turn, theirs.tokens)
+                && (ours.kind, &ours.tool, &ours.call, ours.is_error)
+                    == (theirs.kind, &theirs.tool, &part.call, part.is_error)
                 && (Arc::ptr_eq(&ours.text, &part.text) || ours.text == part.text)
         };
-        let kept = if is_whole { 0 } else { self.blocks.iter().zip(engine.blocks()).take_while(is_same).count() };
+        let kept =
+            if is_whole { 0 } else { self.blocks.iter().zip(engine.blocks()).take_while(is_same).count() };
         let mut states = states(engine);
-        let changed = states.by_ref().take(kept).enumerate().filter(|(at, state)| self.blocks[*at].state != *state);
+        let changed =
+            states.by_ref().take(kept).enumerate().filter(|(at, state)| self.blocks[*at].state != *state);
         let changed = changed.collect();
         let added = engine.blocks()[kept..].iter().zip(states).map(|(block, state)| Block {
             id: block.id.clone(),
@@ -192,7 +196,9 @@ impl View {
     /// Each is a prompt, or a reply with its tools' results. They end by `end`.
     pub fn steps(&self, end: usize) -> Vec<Range<usize>> {
         let begins_one = |&at: &usize| match (at.checked_sub(1), self.blocks.get(at)) {
-            (Some(before), Some(block)) => self.blocks[before].message != block.message && block.kind != Kind::ToolResult,
+            (Some(before), Some(block)) => {
+                self.blocks[before].message != block.message && block.kind != Kind::ToolResult
+            }
             _ => true,
         };
         let starts: Vec<_> = (0..=end.min(self.blocks.len())).filter(begins_one).collect();
@@ -200,7 +206,11 @@ impl View {
     }
 
     /// The longest stretches of the steps before `end` that `is_wanted` and that one group each can remove.
-    pub fn stretches(&self, end: usize, mut is_wanted: impl FnMut(&Range<usize>) -> bool) -> Vec<Range<usize>> {
+    pub fn stretches(
+        &self,
+        end: usize,
+        mut is_wanted: impl FnMut(&Range<usize>) -> bool,
+    ) -> Vec<Range<usize>> {
         let is_free = |at: usize| {
             let state = &self.blocks[at].state;
             state.removable && !state.held && self.group_at(at).is_none_or(|group| group.own)
@@ -209,7 +219,9 @@ impl View {
         for step in self.steps(end.min(self.head.tail_from)) {
             match stretches.last_mut() {
                 _ if !(step.clone().all(is_free) && is_wanted(&step)) => {}
-                Some(last) if last.end == step.start && !self.blocks[step.start].state.after_barrier => last.end = step.end,
+                Some(last) if last.end == step.start && !self.blocks[step.start].state.after_barrier => {
+                    last.end = step.end
+                }
                 _ => stretches.push(step),
             }
         }

@@ -30,16 +30,28 @@ pub enum ToConductor {
     /// The view is new from its first block: after attaching, or after the agent compacted or rewound.
     Resync,
     /// With the index of the first.
-    BlocksAppended { from: usize },
+    BlocksAppended {
+        from: usize,
+    },
     /// A reply and all its tools' results are in.
     TurnCommitted,
     /// `recalled` has the ids of the blocks and groups that the agent has just recalled.
-    StateChanged { actor: Actor, recalled: Vec<Text> },
+    StateChanged {
+        actor: Actor,
+        recalled: Vec<Text>,
+    },
     WireDeparting(Departure),
     /// For each op of a proposal, why it was refused.
-    Verdict { id: u64, clamps: Vec<Option<Clamp>> },
+    Verdict {
+        id: u64,
+        clamps: Vec<Option<Clamp>>,
+    },
     /// It has `text` or `error`. A reply that was cut short is an error.
-    Completion { id: u64, text: Option<String>, error: Option<String> },
+    Completion {
+        id: u64,
+        text: Option<String>,
+        error: Option<String>,
+    },
     #[serde(other)]
     Unknown,
 }
@@ -70,11 +82,25 @@ pub enum Reach {
 pub enum FromConductor {
     /// The first message.
     Hello(Declaration),
-    Propose { id: u64, base_rev: u64, ops: Vec<Op> },
-    Release { hold: u64 },
-    Status { text: String },
-    Complete { id: u64, #[serde(flatten)] request: Completion },
-    Cancel { id: u64 },
+    Propose {
+        id: u64,
+        base_rev: u64,
+        ops: Vec<Op>,
+    },
+    Release {
+        hold: u64,
+    },
+    Status {
+        text: String,
+    },
+    Complete {
+        id: u64,
+        #[serde(flatten)]
+        request: Completion,
+    },
+    Cancel {
+        id: u64,
+    },
     /// Asks for the whole view again.
     Resync,
     #[serde(other)]

@@ -169,7 +169,9 @@ impl Asking {
             }
             (Key::Budget, _) => Deed::Budget(tokens()?),
             (Key::Tail, _) => Deed::Tail(tokens()?),
-            (Key::Conductor, _) => return self.conduct(Some(value.into()).filter(|name| name != NONE), yes).await,
+            (Key::Conductor, _) => {
+                return self.conduct(Some(value.into()).filter(|name| name != NONE), yes).await;
+            }
         };
         self.ask(&Query::Order(deed.clone())).await?;
         if deed == Deed::Steering(true)

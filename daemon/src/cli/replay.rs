@@ -61,7 +61,13 @@ pub fn run(options: Options) -> anyhow::Result<()> {
         let known: Vec<_> = BUILT_IN.iter().map(|built_in| built_in.id).chain([NONE]).collect();
         bail!("A replay runs one of these conductors: {}.", known.join(", "));
     }
-    let settings = Settings { budget, tail, cache_read_percent: cache_read, cache_write_percent: cache_write, summary_tokens };
+    let settings = Settings {
+        budget,
+        tail,
+        cache_read_percent: cache_read,
+        cache_write_percent: cache_write,
+        summary_tokens,
+    };
     let mut replay = Replay::of(built_in.map(|built_in| (built_in.make)(&Making::default())), settings);
     let agent = requests::read(&file, |request| replay.play(request));
     let agent = agent.with_context(|| format!("Cannot replay {}", file.display()))?;
@@ -74,7 +80,13 @@ pub fn run(options: Options) -> anyhow::Result<()> {
         CACHE_LIFETIME / 60_000
     );
     if json {
-        return print_json(&Printed { agent: agent.id, conductor: &conductor, settings, report: &replay.report, note });
+        return print_json(&Printed {
+            agent: agent.id,
+            conductor: &conductor,
+            settings,
+            report: &replay.report,
+            note,
+        });
     }
     let report = replay.report;
     let rows = [
@@ -92,13 +104,17 @@ pub fn run(options: Options) -> anyhow::Result<()> {
         ("Misses that it could not", report.misses_unrecoverable),
     ];
     let rows: String = rows.iter().map(|(name, figure)| format!("{name:34}{figure:>12}\n")).collect();
-    print(&format!("{} session, conductor {conductor}, budget {budget}, tail {tail}\n\n{rows}\n{note}", agent.name))
+    print(&format!(
+        "{} session, conductor {conductor}, budget {budget}, tail {tail}\n\n{rows}\n{note}",
+        agent.name
+    ))
 }
 
 /// `pleat conductor`.
 pub fn conduct(name: &str, scorer: Vec<String>) -> anyhow::Result<()> {
     let known = || BUILT_IN.map(|built_in| built_in.id).join(", ");
     let built_in = BUILT_IN.iter().find(|built_in| built_in.id == name);
-    let conductor = (built_in.with_context(|| format!("Name one of: {}.", known()))?.make)(&Making { scorer });
+    let conductor =
+        (built_in.with_context(|| format!("Name one of: {}.", known()))?.make)(&Making { scorer });
     Ok(program::run(Seat::new(conductor), std::io::stdin().lock(), std::io::stdout().lock())?)
 }

@@ -221,8 +221,14 @@ impl Config {
             self.model_servers.len() <= MAX_ADDED,
             &format!("may list at most {MAX_ADDED}"),
         )?;
-        top.require("conductors", self.conductors.len() <= MAX_ADDED, &format!("may list at most {MAX_ADDED}"))?;
-        self.conductors.iter().try_for_each(|(id, conductor)| conductor.check(id, &top.within("conductors", id)))?;
+        top.require(
+            "conductors",
+            self.conductors.len() <= MAX_ADDED,
+            &format!("may list at most {MAX_ADDED}"),
+        )?;
+        self.conductors
+            .iter()
+            .try_for_each(|(id, conductor)| conductor.check(id, &top.within("conductors", id)))?;
         self.agents.iter().try_for_each(|(id, agent)| agent.check(id, &top.within("agents", id)))?;
         self.model_servers
             .iter()
@@ -258,7 +264,8 @@ impl AgentConfig {
 impl ConductorConfig {
     fn check(&self, id: &str, table: &Table) -> anyhow::Result<()> {
         check_id(id, table)?;
-        let is_taken = id == pleat_conductors::NONE || pleat_conductors::BUILT_IN.iter().any(|it| it.id == id);
+        let is_taken =
+            id == pleat_conductors::NONE || pleat_conductors::BUILT_IN.iter().any(|it| it.id == id);
         let rule = match is_taken {
             true => "is not for a name that is built in. Choose another",
             false => "is needed: the program and its arguments, such as [\"node\", \"mine.mjs\"]",

@@ -102,9 +102,9 @@ pub async fn answer(
             let deed = by_id(&context, layout, deed).ok_or_else(moved_on)?;
             Answer::Steered(context.carry_out(&handle, &person, deed).await?)
         }
-        (Query::Moment { layout, request }, _) => {
-            Answer::Moment(picture::moment(&handle.laid_out(layout).await?.engine, request).ok_or_else(moved_on)?)
-        }
+        (Query::Moment { layout, request }, _) => Answer::Moment(
+            picture::moment(&handle.laid_out(layout).await?.engine, request).ok_or_else(moved_on)?,
+        ),
         (Query::Conductors, _) => {
             settings::reload(daemon).await?;
             Answer::Conductors(handle.current().await?.conductors(&daemon.config()))

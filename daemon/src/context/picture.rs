@@ -5,7 +5,8 @@ use pleat_protocol::context::{
     digest::excerpt,
     history::{Kind, Role},
     map::{
-        BlockReport, Card, Digest, Form, GroupReport, GroupTile, Head, Map, Moment, Totals, Report, Standing, Steering, Tile,
+        BlockReport, Card, Digest, Form, GroupReport, GroupTile, Head, Map, Moment, Report, Standing,
+        Steering, Tile, Totals,
     },
     op::{Actor, Clamp},
 };
@@ -219,7 +220,12 @@ pub fn card(engine: &Engine, at: u32) -> Option<Card> {
 
 /// The indexes of the model's messages. Each is also how many its request held.
 fn replies(engine: &Engine) -> impl Iterator<Item = usize> {
-    engine.messages().iter().enumerate().filter(|(_, message)| message.role == Role::Assistant).map(|(at, _)| at)
+    engine
+        .messages()
+        .iter()
+        .enumerate()
+        .filter(|(_, message)| message.role == Role::Assistant)
+        .map(|(at, _)| at)
 }
 
 pub fn moment(engine: &Engine, request: u32) -> Option<Moment> {

@@ -13,7 +13,12 @@ use pleat_protocol::{
 use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
 
-use super::{Handle, conducting::{Attached, Podium}, picture::Picture, source::Source};
+use super::{
+    Handle,
+    conducting::{Attached, Podium},
+    picture::Picture,
+    source::Source,
+};
 use crate::{
     clock,
     store::{ContextCommit, StoredContext},

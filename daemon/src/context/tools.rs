@@ -68,7 +68,9 @@ pub async fn call(handle: &Handle, tool: &str, arguments: &str) -> Verdict {
         context.log(Some(Actor::Agent), &name, format!("recalled {}", words::counted(reached.len(), "fold")));
         // Only the log's line is at stake.
         context.commit_or_undo(handle, before).await.ok();
-        let id = |(_, reach): &(&str, Reach)| context.engine.unfolding(*reach).target().map(|id| id.as_str().into());
+        let id = |(_, reach): &(&str, Reach)| {
+            context.engine.unfolding(*reach).target().map(|id| id.as_str().into())
+        };
         let ids = reached.iter().filter_map(id).collect();
         context.tell_of_deed(Actor::Agent, ids);
         recalled(&context.engine, &reached)

@@ -30,7 +30,10 @@ pub use self::{
     watchers::Watchers,
 };
 use crate::{
-    agents::{aside::{self, Standby}, event::{Key, Text}},
+    agents::{
+        aside::{self, Standby},
+        event::{Key, Text},
+    },
     attachments,
     components::{Drawing, desk::Verdict, operations},
     context,

@@ -59,9 +59,12 @@ impl Consent {
         let Locks { human_steering, agent_unfold, tail } = self.locks;
         let terms = [
             human_steering.then(|| "You cannot fold, unfold or group by hand.".into()),
-            (self.clears > 0).then(|| format!("Your own folds, digests and groups are cleared: {}.", self.clears)),
+            (self.clears > 0)
+                .then(|| format!("Your own folds, digests and groups are cleared: {}.", self.clears)),
             agent_unfold.then(|| "The agent cannot unfold. It can still recall whatever has a tag.".into()),
-            tail.map(|tokens| format!("The protected tail is {tokens} tokens, and stays so once it is detached.")),
+            tail.map(|tokens| {
+                format!("The protected tail is {tokens} tokens, and stays so once it is detached.")
+            }),
         ];
         terms.into_iter().flatten().collect()
     }

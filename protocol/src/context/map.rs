@@ -63,9 +63,16 @@ pub enum Query {
     Conductors,
     /// Attaches a conductor in place of any other, or with none detaches. Answered by [`Answer::Consent`]. `surface` is
     /// absent for the command line. `agreed` are the locks that the user has consented to.
-    Conduct { surface: Option<TabId>, conductor: Option<String>, agreed: Locks },
+    Conduct {
+        surface: Option<TabId>,
+        conductor: Option<String>,
+        agreed: Locks,
+    },
     /// The context as one of the [`Head::requests`] carried it, counting from 1.
-    Moment { layout: u64, request: u32 },
+    Moment {
+        layout: u64,
+        request: u32,
+    },
     /// For the command line.
     Report,
     /// For the command line, which needs no lease. Answered by [`Answer::Steered`] once the next request will carry it.

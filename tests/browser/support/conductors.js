@@ -12,9 +12,10 @@ export const EXAMPLE = script("../../../docs/examples/conductor.mjs");
 /** One of the ways in `conductor.js`. */
 export const behaving = (way) => [...script("conductor.js"), way];
 
+const table = ([name, command]) => `[conductors.${name}]\ncommand = ${JSON.stringify(command)}\n`;
+
 /** Takes each one's command, by its name. */
 export function configureConductors(computer, commands) {
-  const table = ([name, command]) => `[conductors.${name}]\ncommand = ${JSON.stringify(command)}\n`;
   computer.configure(Object.entries(commands).map(table).join(""));
 }
 

@@ -9,8 +9,13 @@ use pleat_conductors::{
 const SEEDS: u64 = 3;
 const REQUESTS: usize = 300;
 
-const SETTINGS: Settings =
-    Settings { budget: 100_000, tail: 20_000, cache_read_percent: 10, cache_write_percent: 125, summary_tokens: 2_000 };
+const SETTINGS: Settings = Settings {
+    budget: 100_000,
+    tail: 20_000,
+    cache_read_percent: 10,
+    cache_write_percent: 125,
+    summary_tokens: 2_000,
+};
 
 type Figure = fn(&Report) -> u64;
 
@@ -28,9 +33,15 @@ const COLUMNS: [(&str, u64, Figure); 8] = [
 
 fn main() {
     let Settings { budget, tail, cache_read_percent, cache_write_percent, summary_tokens } = SETTINGS;
-    println!("Conductors on GENERATED sessions: {SEEDS} seeds of {REQUESTS} requests; budget {budget}, tail {tail}.");
-    println!("Costs are in plain input tokens, with cache reads at {cache_read_percent}% and writes at {cache_write_percent}%.");
-    println!("Summaries are placeholders of {summary_tokens} tokens. Nothing here measures whether a task succeeds.");
+    println!(
+        "Conductors on GENERATED sessions: {SEEDS} seeds of {REQUESTS} requests; budget {budget}, tail {tail}."
+    );
+    println!(
+        "Costs are in plain input tokens, with cache reads at {cache_read_percent}% and writes at {cache_write_percent}%."
+    );
+    println!(
+        "Summaries are placeholders of {summary_tokens} tokens. Nothing here measures whether a task succeeds."
+    );
     for shape in &SHAPES {
         println!("\n{:24}{}", shape.name, COLUMNS.map(|(name, ..)| format!("  {name:>9}")).concat());
         let all = [None].into_iter().chain(BUILT_IN.iter().map(Some));
@@ -39,10 +50,14 @@ fn main() {
             rows.iter().filter(|(row, _)| *row == id).flat_map(|(_, reports)| reports).map(figure).sum()
         };
         for (id, _) in &rows {
-            let cell = |(name, unit, figure): (&str, u64, Figure)| format!("  {:1$}", sum(id, figure) / unit, name.len().max(9));
+            let cell = |(name, unit, figure): (&str, u64, Figure)| {
+                format!("  {:1$}", sum(id, figure) / unit, name.len().max(9))
+            };
             println!("  {id:22}{}", COLUMNS.map(cell).concat());
         }
-        let is_met = sum("frugal", |it| it.requests_over_budget - it.requests_that_cannot_fit + it.misses_unrecoverable) == 0
+        let is_met = sum("frugal", |it| {
+            it.requests_over_budget - it.requests_that_cannot_fit + it.misses_unrecoverable
+        }) == 0
             && sum("frugal", |it| it.cost) < sum("compaction-naive", |it| it.cost);
         println!("  frugal's target is {}", if is_met { "met" } else { "MISSED" });
     }

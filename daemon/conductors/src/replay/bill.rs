@@ -28,7 +28,8 @@ impl Bill {
         let same = pairs.take_while(|((was, _), is)| Arc::ptr_eq(was, is) || was == *is).count();
         self.wire.truncate(same);
         let totals = engine.totals();
-        let cached = engine.system_size() + totals.tools + self.wire.iter().map(|(_, tokens)| tokens).sum::<u64>();
+        let cached =
+            engine.system_size() + totals.tools + self.wire.iter().map(|(_, tokens)| tokens).sum::<u64>();
         let cached = if is_warm { cached.min(totals.live) } else { 0 };
         self.wire.extend(wire.into_iter().skip(same).map(|message| (message.clone(), tokens(&message))));
         self.preamble = engine.preamble().clone();

@@ -26,15 +26,25 @@ impl Misses {
         self.index(engine);
         let texts = || wire.iter().flat_map(|message| &message.parts).map(|part| &part.text);
         let (mut recalls, mut is_lost) = (Vec::new(), false);
-        for name in reply.parts.iter().filter(|part| part.kind == Kind::ToolCall).flat_map(|part| names(&part.text)) {
+        for name in
+            reply.parts.iter().filter(|part| part.kind == Kind::ToolCall).flat_map(|part| names(&part.text))
+        {
             let Some(holders) = self.holders.get(name) else { continue };
             let is_whole = |&at: &usize| !engine.is_removed(at) && engine.blocks()[at].digest().is_none();
-            if holders.iter().rev().any(is_whole) || texts().chain(&engine.preamble().system).any(|it| it.contains(name)) {
+            if holders.iter().rev().any(is_whole)
+                || texts().chain(&engine.preamble().system).any(|it| it.contains(name))
+            {
                 continue;
             }
-            let is_on_wire = |code: &str| texts().filter_map(|text| digest::split_tag(text)).any(|(sent, _)| sent == code);
+            let is_on_wire =
+                |code: &str| texts().filter_map(|text| digest::split_tag(text)).any(|(sent, _)| sent == code);
             let way_back = holders.iter().rev().find_map(|&at| {
-                let code = digest::code(engine.group_at(at).filter(|it| it.is_folded).map_or(&engine.blocks()[at].id, |it| &it.id));
+                let code = digest::code(
+                    engine
+                        .group_at(at)
+                        .filter(|it| it.is_folded)
+                        .map_or(&engine.blocks()[at].id, |it| &it.id),
+                );
                 engine.resolve(&code).pop().filter(|_| is_on_wire(&code))
             });
             is_lost |= way_back.is_none();
@@ -43,10 +53,13 @@ impl Misses {
         if is_lost {
             report.misses_unrecoverable += 1;
         } else if !recalls.is_empty() {
-            let recalled: u64 = recalls.into_iter().map(|reach| u64::from(estimate(&engine.recall(reach)))).sum();
+            let recalled: u64 =
+                recalls.into_iter().map(|reach| u64::from(estimate(&engine.recall(reach)))).sum();
             let rules = engine.rules();
             report.misses_recoverable += 1;
-            report.recall_cost += (engine.totals().live * u64::from(rules.cache_read) + recalled * u64::from(rules.cache_write)) / 100;
+            report.recall_cost += (engine.totals().live * u64::from(rules.cache_read)
+                + recalled * u64::from(rules.cache_write))
+                / 100;
         }
     }
 
@@ -67,14 +80,23 @@ impl Misses {
 /// Paths, and words with an underscore or a capital within: what a model cannot guess, but must have read.
 fn names(text: &str) -> impl Iterator<Item = &str> {
     let is_name = |word: &&str| {
-        let has_hump = word.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+        let has_hump = word
+            .as_bytes()
+            .windows(2)
+            .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
         word.len() >= LEAST_LEN && (has_hump || word.contains(['/', '_']))
     };
     // In a call's JSON, the letter of an escape would join the word after it, and a key is no name.
-    let pieces = text.split("\\n").flat_map(|line| line.split("\\t")).flat_map(|it| it.split_inclusive("\":"));
-    let values = pieces.map(|piece| piece.strip_suffix("\":").and_then(|it| it.rsplit_once('"')).map_or(piece, |(before, _)| before));
+    let pieces =
+        text.split("\\n").flat_map(|line| line.split("\\t")).flat_map(|it| it.split_inclusive("\":"));
+    let values = pieces.map(|piece| {
+        piece.strip_suffix("\":").and_then(|it| it.rsplit_once('"')).map_or(piece, |(before, _)| before)
+    });
     let words = values.flat_map(|value| value.split(|c: char| !c.is_alphanumeric() && !"_/.-".contains(c)));
-    words.flat_map(|word| word.split(move |c| matches!(c, '.' | '-') && !word.contains('/'))).map(|word| word.trim_matches('.')).filter(is_name)
+    words
+        .flat_map(|word| word.split(move |c| matches!(c, '.' | '-') && !word.contains('/')))
+        .map(|word| word.trim_matches('.'))
+        .filter(is_name)
 }
 
 #[cfg(test)]
@@ -82,6 +104,9 @@ mod tests {
     #[test]
     fn names_are_paths_and_identifiers_and_never_keys() {
         let call = r#"{"file_path":"src/a-b/mod.rs","new_string":"let a = self.parseHeader(max_len);\nplain words_here."}"#;
-        assert_eq!(super::names(call).collect::<Vec<_>>(), ["src/a-b/mod.rs", "parseHeader", "max_len", "words_here"]);
+        assert_eq!(
+            super::names(call).collect::<Vec<_>>(),
+            ["src/a-b/mod.rs", "parseHeader", "max_len", "words_here"]
+        );
     }
 }

@@ -109,7 +109,12 @@ impl Replay {
         let (mut engine, Settings { cache_read_percent: cache_read, cache_write_percent: cache_write, .. }) =
             (Engine::default(), settings);
         let rules = Rules { cache_read, cache_write, ..Rules::USUAL };
-        for change in [Change::Steering(true), Change::Budget(settings.budget), Change::Tail(settings.tail), Change::Rules(rules)] {
+        for change in [
+            Change::Steering(true),
+            Change::Budget(settings.budget),
+            Change::Tail(settings.tail),
+            Change::Rules(rules),
+        ] {
             engine.change(change).ok();
         }
         let conducted = player.and_then(|mut player| {
@@ -140,7 +145,8 @@ impl Replay {
         report.requests_over_budget += u64::from(is_over);
         report.requests_that_cannot_fit +=
             u64::from(is_over && self.engine.system_size() + totals.tools + newest > self.engine.cap());
-        (report.largest_request, report.tokens_sent) = (report.largest_request.max(totals.live), report.tokens_sent + totals.live);
+        (report.largest_request, report.tokens_sent) =
+            (report.largest_request.max(totals.live), report.tokens_sent + totals.live);
         report.edits += u64::from(price.is_some_and(|price| price.cache_lost > 0));
         report.reasoning_lost += price.map_or(0, |price| price.reasoning_lost);
         self.misses.count(&self.engine, &wire, &reply, report);
@@ -151,11 +157,17 @@ impl Replay {
     fn answer_completions(&mut self) {
         for (id, request) in std::mem::take(&mut self.asked) {
             let is_short = request.max_tokens <= 2_000;
-            let tokens = (self.settings.summary_tokens / if is_short { 10 } else { 1 }).clamp(1, request.max_tokens.max(1));
-            let cost = u64::from(estimate(&request.system) + estimate(&request.prompt) + tokens * OUTPUT_PRICE / 100);
-            (self.report.summaries, self.report.summary_cost) = (self.report.summaries + 1, self.report.summary_cost + cost);
+            let tokens = (self.settings.summary_tokens / if is_short { 10 } else { 1 })
+                .clamp(1, request.max_tokens.max(1));
+            let cost = u64::from(
+                estimate(&request.system) + estimate(&request.prompt) + tokens * OUTPUT_PRICE / 100,
+            );
+            (self.report.summaries, self.report.summary_cost) =
+                (self.report.summaries + 1, self.report.summary_cost + cost);
             self.report.cost += cost;
-            self.conducted.iter_mut().for_each(|(host, _)| host.handle_completion(id, Ok("--- ".repeat(tokens as usize))));
+            self.conducted
+                .iter_mut()
+                .for_each(|(host, _)| host.handle_completion(id, Ok("--- ".repeat(tokens as usize))));
         }
         self.converse();
     }
@@ -180,7 +192,8 @@ impl Replay {
                         // It had been sent, so it is paid for.
                         for (_, request) in self.asked.extract_if(.., |(asked, _)| *asked == id) {
                             let cost = u64::from(estimate(&request.prompt));
-                            (self.report.summary_cost, self.report.cost) = (self.report.summary_cost + cost, self.report.cost + cost);
+                            (self.report.summary_cost, self.report.cost) =
+                                (self.report.summary_cost + cost, self.report.cost + cost);
                         }
                     }
                     None => {}

@@ -45,7 +45,8 @@ impl Conductor for Doorman {
             }
             desk.propose(view, sketch.ops);
         }
-        let folded = view.blocks.iter().filter(|block| block.state.digest.is_some() && !block.state.held).count();
+        let folded =
+            view.blocks.iter().filter(|block| block.state.digest.is_some() && !block.state.held).count();
         desk.status(format!("Results folded at the door: {folded}."));
     }
 }

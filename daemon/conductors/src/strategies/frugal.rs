@@ -50,7 +50,8 @@ impl Conductor for Frugal {
         let departure = desk.departure.clone();
         // Waiting for the request loses nothing, and tells whether the cache is still there.
         if departure.is_some() || view.head.live > view.head.cap {
-            let (reach, is_cold) = departure.as_ref().map_or((Reach::All, false), |it| (it.reach, it.cache_expired));
+            let (reach, is_cold) =
+                departure.as_ref().map_or((Reach::All, false), |it| (it.reach, it.cache_expired));
             let mut sketch = Sketch::new(view);
             if departure.is_some() {
                 fold_bulk(&mut sketch);
@@ -79,7 +80,9 @@ impl Conductor for Frugal {
 /// A file that the agent has asked for is left whole, since it would only recall it.
 fn fold_bulk(sketch: &mut Sketch<'_>) {
     let view = sketch.view;
-    for (at, block) in view.blocks.iter().enumerate().filter(|(_, it)| !it.state.sent && it.state.digest.is_none()) {
+    for (at, block) in
+        view.blocks.iter().enumerate().filter(|(_, it)| !it.state.sent && it.state.digest.is_none())
+    {
         let is_bulk = block.kind == Kind::ToolResult && block.tokens >= BULK && !reads::is_recalled(block);
         if is_bulk && reads::read_by(view, at).is_none() {
             sketch.fold(at, Some(ends_of(&block.text, ENDS_LEN)), LEAST_SAVING);
@@ -97,11 +100,13 @@ fn batch<'a>(sketch: &Sketch<'a>, reach: Reach, is_cold: bool) -> Option<Sketch<
     }
     let mut batch = sketch.clone();
     fold_superseded_reads(&mut batch);
-    let target = (sketch.live.saturating_sub(old) + (head.cap * KEPT / 100).min(LARGE_BATCH / 4)).min(due * 3 / 4);
+    let target =
+        (sketch.live.saturating_sub(old) + (head.cap * KEPT / 100).min(LARGE_BATCH / 4)).min(due * 3 / 4);
     batch.squeeze(target, due * DUE / 100);
 
     let saved = sketch.live.saturating_sub(batch.live);
-    let rules = Rules { reasoning: Reasoning::Kept, cache_read: head.cache_read, cache_write: head.cache_write };
+    let rules =
+        Rules { reasoning: Reasoning::Kept, cache_read: head.cache_read, cache_write: head.cache_write };
     let pays_back = rules.pays_back(sketch.size(batch.first..view.blocks.len()), saved as i64);
     let is_wanted = match () {
         () if sketch.live + uncounted(sketch) > head.cap => saved > 0,
@@ -120,7 +125,11 @@ fn fold_superseded_reads(sketch: &mut Sketch<'_>) {
         let is_shown = !sketch.is_grouped(at) && view.blocks[at].state.digest.is_none();
         let Some(read) = is_shown.then(|| reads::read_by(view, at)).flatten() else { continue };
         if newer.contains(&read.path) && at < view.head.tail_from {
-            sketch.fold(at, Some(format!("An earlier read of {}, which was read again later.", read.path)), LEAST_SAVING);
+            sketch.fold(
+                at,
+                Some(format!("An earlier read of {}, which was read again later.", read.path)),
+                LEAST_SAVING,
+            );
         }
         newer.extend(read.is_whole.then_some(read.path));
     }

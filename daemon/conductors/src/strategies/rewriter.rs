@@ -60,7 +60,10 @@ impl Rewriter {
                 Some(_) => {}
                 None => {
                     self.failed_on = Some(last);
-                    desk.status(format!("The summary failed. {}", error.as_deref().unwrap_or("It was empty.")));
+                    desk.status(format!(
+                        "The summary failed. {}",
+                        error.as_deref().unwrap_or("It was empty.")
+                    ));
                 }
             }
         }
@@ -85,7 +88,11 @@ impl Rewriter {
         let new = stretches.iter().cloned().flatten().filter(|&at| view.group_at(at).is_none());
         let new: u64 = new.map(|at| view.real(at, view.blocks[at].state.live)).sum();
         let Some(last) = last.filter(|_| new * 100 >= view.head.cap * LEAST_NEWS) else {
-            return desk.status(if view.is_over(100) { overflow(view) } else { "Waiting for more to summarise.".into() });
+            return desk.status(if view.is_over(100) {
+                overflow(view)
+            } else {
+                "Waiting for more to summarise.".into()
+            });
         };
         let history: String = stretches.into_iter().map(|stretch| summary::told(view, stretch)).collect();
         match summary::request(view, self.task, &history) {
@@ -105,7 +112,9 @@ fn send(view: &View, desk: &mut Desk, last: &str, summary: &str) -> bool {
     let mut sketch = Sketch::new(view);
     let stretches = view.stretches(view.index_of(last).map_or(0, |last| last + 1), |_| true);
     let summary = format!("Notes on the session so far:\n\n{summary}");
-    for (stretch, words) in stretches.into_iter().zip([summary].into_iter().chain(std::iter::repeat(CONTINUED.into()))) {
+    for (stretch, words) in
+        stretches.into_iter().zip([summary].into_iter().chain(std::iter::repeat(CONTINUED.into())))
+    {
         sketch.group(stretch, words);
     }
     desk.propose(view, sketch.ops)

@@ -107,7 +107,10 @@ fn a_conductor_that_misses_an_update_asks_for_the_whole_view_once_and_proposes_n
         host.begin_hold(0, &engine, None, Reach::All);
         said.extend(host.poll_messages().into_iter().flat_map(|message| seat.handle(message)));
     }
-    assert_eq!(said, [FromConductor::Resync, FromConductor::Release { hold: 1 }, FromConductor::Release { hold: 2 }]);
+    assert_eq!(
+        said,
+        [FromConductor::Resync, FromConductor::Release { hold: 1 }, FromConductor::Release { hold: 2 }]
+    );
 }
 
 #[test]
@@ -116,13 +119,22 @@ fn four_completions_run_at_once_and_each_is_answered_once() {
     let mut host = Host::new(&engine, 0);
     host.poll_messages();
     let request = Completion { system: String::new(), prompt: "?".into(), max_tokens: 1 };
-    let ask = |id| host.handle_message(0, &engine, FromConductor::Complete { id, request: request.clone() }).is_some();
+    let ask = |id| {
+        host.handle_message(0, &engine, FromConductor::Complete { id, request: request.clone() }).is_some()
+    };
     assert_eq!([1, 1, 2, 3, 4, 5].map(ask), [true, false, true, true, true, false]);
     host.poll_messages();
-    assert_eq!(host.handle_message(0, &engine, FromConductor::Cancel { id: 2 }), Some(Demand::Cancel { id: 2 }));
+    assert_eq!(
+        host.handle_message(0, &engine, FromConductor::Cancel { id: 2 }),
+        Some(Demand::Cancel { id: 2 })
+    );
     host.handle_completion(2, Ok("Late.".into()));
     host.handle_completion(3, Ok("Yes.".into()));
     let answers = [(2, None, Some("It was cancelled.")), (3, Some("Yes."), None)];
-    let answers = answers.map(|(id, text, error)| ToConductor::Completion { id, text: text.map(Into::into), error: error.map(Into::into) });
+    let answers = answers.map(|(id, text, error)| ToConductor::Completion {
+        id,
+        text: text.map(Into::into),
+        error: error.map(Into::into),
+    });
     assert_eq!(host.poll_messages(), answers);
 }

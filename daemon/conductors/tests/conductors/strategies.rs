@@ -46,11 +46,17 @@ impl Script {
 }
 
 fn log(lines: usize) -> String {
-    (0..lines).map(|n| if n == 200 { "case 200 FAILED\n".into() } else { format!("case {n} passed in good time\n") }).collect()
+    (0..lines)
+        .map(
+            |n| if n == 200 { "case 200 FAILED\n".into() } else { format!("case {n} passed in good time\n") },
+        )
+        .collect()
 }
 
 fn code(functions: usize, body_lines: usize) -> String {
-    (0..functions).map(|n| format!("fn f{n}() {{\n{}}}\n", "    let a = some_call(1, 2, 3);\n".repeat(body_lines))).collect()
+    (0..functions)
+        .map(|n| format!("fn f{n}() {{\n{}}}\n", "    let a = some_call(1, 2, 3);\n".repeat(body_lines)))
+        .collect()
 }
 
 fn played(id: &str, shape: usize, requests: usize) -> Replay {
@@ -99,7 +105,9 @@ impl Player for ThroughJson {
 
     fn exchange(&mut self, messages: Vec<ToConductor>) -> Vec<FromConductor> {
         fn copy<T: serde::Serialize + serde::de::DeserializeOwned>(value: T) -> T {
-            serde_json::to_string(&value).and_then(|json| serde_json::from_str(&json)).expect("it survives JSON")
+            serde_json::to_string(&value)
+                .and_then(|json| serde_json::from_str(&json))
+                .expect("it survives JSON")
         }
         copy(self.0.exchange(copy(messages)))
     }
@@ -108,7 +116,8 @@ impl Player for ThroughJson {
 #[test]
 fn each_does_the_same_through_the_public_protocol_as_in_process() {
     for id in BUILT_IN.map(|it| it.id) {
-        let mut outside = Replay::new(Some(Box::new(ThroughJson(Seat::new(conductor(id))))), settings(30_000, 5_000));
+        let mut outside =
+            Replay::new(Some(Box::new(ThroughJson(Seat::new(conductor(id))))), settings(30_000, 5_000));
         SHAPES[0].session(7).take(50).for_each(|request| outside.play(request));
         let inside = played(id, 0, 50);
         assert!(outside.engine == inside.engine && outside.report == inside.report, "{id}");
@@ -141,12 +150,17 @@ fn frugal_keeps_the_ends_of_bulk_and_waits_for_a_cold_cache_to_fold_a_superseded
     let mut script = Script::new(replay("frugal", 200_000, 100));
     let bulk = script.step("Bash", r#"{"command":"make"}"#, &log(400), 0);
     let ends = script.digest(&bulk).unwrap_or_default();
-    assert!(["case 0 ", "lines left out", "case 200 FAILED", "case 399 "].iter().all(|kept| ends.contains(kept)));
+    assert!(
+        ["case 0 ", "lines left out", "case 200 FAILED", "case 399 "].iter().all(|kept| ends.contains(kept))
+    );
     let reads = [1, 2].map(|minute| script.step("Read", r#"{"file_path":"a.rs"}"#, &code(9, 60), minute));
     script.step("Bash", "{}", &log(20), 3);
     assert_eq!((script.digest(&reads[0]), script.replay.report.edits), (None, 0));
     script.step("Bash", "{}", &log(20), 30);
-    assert_eq!(reads.map(|id| script.digest(&id).map(String::from)), [Some("An earlier read of a.rs, which was read again later.".into()), None]);
+    assert_eq!(
+        reads.map(|id| script.digest(&id).map(String::from)),
+        [Some("An earlier read of a.rs, which was read again later.".into()), None]
+    );
 }
 
 #[test]
@@ -162,9 +176,14 @@ fn the_rewriters_leave_one_untagged_summary_and_only_handoff_takes_the_tail() {
     for (id, tail) in [("compaction-naive", 5_000), ("handoff", 0), ("triptych", 5_000)] {
         let Replay { engine, report, .. } = played(id, 0, 70);
         assert!(report.summaries >= 2, "{id}");
-        assert!(matches!(sent_summaries(&engine)[..], [one] if one.starts_with("Notes on the session")), "{id}");
+        assert!(
+            matches!(sent_summaries(&engine)[..], [one] if one.starts_with("Notes on the session")),
+            "{id}"
+        );
         assert_eq!((engine.groups()[0].blocks.start, engine.tail_target()), (0, tail));
-        let is_outline = |block: &_| pleat_protocol::context::Block::digest(block).is_some_and(|it| it.contains("Outline of"));
+        let is_outline = |block: &_| {
+            pleat_protocol::context::Block::digest(block).is_some_and(|it| it.contains("Outline of"))
+        };
         assert_eq!(engine.blocks().iter().any(is_outline), id == "triptych");
     }
 }
@@ -194,8 +213,14 @@ fn the_bill_and_the_misses_of_a_small_session_add_up() {
     let mut script = Script::new(replay("doorman", 100_000, 0));
     script.step("Bash", "{}", &format!("shown_name\n{}hidden_name", log(400)), 0);
     for (name, misses) in [("shown_name", 0), ("never_seen", 0), ("hidden_name", 1)] {
-        let reply = Message::new(Role::Assistant, vec![Part::call("x", "Grep", format!(r#"{{"pattern":"{name}"}}"#))]);
+        let reply = Message::new(
+            Role::Assistant,
+            vec![Part::call("x", "Grep", format!(r#"{{"pattern":"{name}"}}"#))],
+        );
         script.replay.play(Request { history: script.history.clone(), reply: reply.into(), at: None });
-        assert_eq!((script.replay.report.misses_recoverable, script.replay.report.misses_unrecoverable), (misses, 0));
+        assert_eq!(
+            (script.replay.report.misses_recoverable, script.replay.report.misses_unrecoverable),
+            (misses, 0)
+        );
     }
 }

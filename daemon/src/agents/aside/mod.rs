@@ -70,7 +70,8 @@ pub async fn complete(daemon: &Arc<Daemon>, session: &SessionId, request: Comple
     };
     let (environment, most) = (order.environment.clone(), u64::from(request.max_tokens));
     let profile = daemon.roster.find(&order.agent).ok();
-    let Some((profile, way)) = profile.and_then(|profile| Some((profile, profile.route.as_ref()?.asides?))) else {
+    let Some((profile, way)) = profile.and_then(|profile| Some((profile, profile.route.as_ref()?.asides?)))
+    else {
         return Answer::failed("This agent has no model to ask.");
     };
     let asking = async {
@@ -84,7 +85,8 @@ pub async fn complete(daemon: &Arc<Daemon>, session: &SessionId, request: Comple
         }
         throwaway::ask(daemon, profile, way, order, request).await.unwrap_or_else(Answer::failed)
     };
-    let late = |_| Answer::failed(format!("The model did not answer within {} seconds.", TIME_LIMIT.as_secs()));
+    let late =
+        |_| Answer::failed(format!("The model did not answer within {} seconds.", TIME_LIMIT.as_secs()));
     let answer = timeout(TIME_LIMIT, asking).await.unwrap_or_else(late);
     let text = match answer.text {
         // Gemini CLI does not say that it was, and Claude Code asks for the rest, so only the count tells for all.

@@ -46,8 +46,10 @@ pub async fn ask(
         _ => "The session's folder is not trusted.".into(),
     })?;
     let own_files = daemon.home.state.clone();
-    let made = spawn_blocking(move || make_scratch(&own_files, request)).await.map_err(io::Error::other).flatten();
-    let (scratch, aside) = made.map_err(|error| format!("Pleat could not write in its own folder: {error}."))?;
+    let made =
+        spawn_blocking(move || make_scratch(&own_files, request)).await.map_err(io::Error::other).flatten();
+    let (scratch, aside) =
+        made.map_err(|error| format!("Pleat could not write in its own folder: {error}."))?;
     let effort = profile.abilities.effort.then(|| EFFORT.into());
     let chosen = Chosen { model: wanted.chosen.model.clone(), effort, ..Chosen::default() };
     let wanted = Wanted { resume: None, chosen, aside: Some(aside.clone()), ..wanted };
@@ -66,12 +68,18 @@ pub async fn ask(
     loop {
         for event in std::mem::take(&mut output.events) {
             match event {
-                Event::Login(login) if wanted.local_model.is_none() => match terms_for(daemon, profile, &login).await {
-                    Verdict::Runs => {}
-                    Verdict::Notice(terms) => return Err(format!("{}. Send a prompt to see its terms.", terms.title)),
-                    Verdict::Blocked(trouble) => return Err(told(trouble)),
-                },
-                Event::Ready if way == Asides::OverItsLines => adapter.handle_aside(0, Some(&aside.request), &mut output),
+                Event::Login(login) if wanted.local_model.is_none() => {
+                    match terms_for(daemon, profile, &login).await {
+                        Verdict::Runs => {}
+                        Verdict::Notice(terms) => {
+                            return Err(format!("{}. Send a prompt to see its terms.", terms.title));
+                        }
+                        Verdict::Blocked(trouble) => return Err(told(trouble)),
+                    }
+                }
+                Event::Ready if way == Asides::OverItsLines => {
+                    adapter.handle_aside(0, Some(&aside.request), &mut output)
+                }
                 Event::Ready => adapter.handle_instruction(prompt(&aside.request), &mut output),
                 event => {
                     if let Some(answer) = reply.handle(event) {
@@ -93,7 +101,11 @@ pub async fn ask(
     }
     drop(stdin);
     let said = timeout(EXIT_LIMIT, gone).await.ok().and_then(Result::ok).unwrap_or_default();
-    Err(format!("{} stopped before it answered. {}", profile.name, said.trim().lines().last().unwrap_or_default()))
+    Err(format!(
+        "{} stopped before it answered. {}",
+        profile.name,
+        said.trim().lines().last().unwrap_or_default()
+    ))
 }
 
 fn make_scratch(own_files: &Path, request: Completion) -> io::Result<(TempDir, Aside)> {
@@ -142,7 +154,9 @@ impl Reply {
                 self.micro_usd = self.micro_usd.into_iter().chain(cost_micro_usd).reduce(u64::saturating_add);
                 return None;
             }
-            Event::Tool { .. } | Event::Asked(_) => Err("The model tried to use a tool instead of answering.".into()),
+            Event::Tool { .. } | Event::Asked(_) => {
+                Err("The model tried to use a tool instead of answering.".into())
+            }
             Event::TurnEnded(Ending::Completed) => {
                 Ok(self.blocks.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n\n"))
             }
@@ -164,7 +178,12 @@ impl Reply {
     }
 
     fn answer(&self, text: Result<String, String>) -> Answer {
-        Answer { text, input_tokens: self.input_tokens, output_tokens: self.output_tokens, micro_usd: self.micro_usd }
+        Answer {
+            text,
+            input_tokens: self.input_tokens,
+            output_tokens: self.output_tokens,
+            micro_usd: self.micro_usd,
+        }
     }
 }
 
@@ -174,7 +193,8 @@ mod tests {
 
     #[test]
     fn a_reply_is_what_was_not_taken_back_with_all_that_it_cost() {
-        let delta = |block: &str, voice, text: &str| Event::Delta { block: block.into(), voice, text: text.into() };
+        let delta =
+            |block: &str, voice, text: &str| Event::Delta { block: block.into(), voice, text: text.into() };
         let spent = || Event::Spent { input_tokens: 100, output_tokens: 7, cost_micro_usd: Some(3) };
         let events = [
             delta("void", Voice::Reply, "Never"),
@@ -189,7 +209,12 @@ mod tests {
             Event::TurnEnded(Ending::Completed),
         ];
         let mut reply = Reply::default();
-        let expected = Answer { text: Ok("One.\n\nTwo.".into()), input_tokens: 200, output_tokens: 14, micro_usd: Some(6) };
+        let expected = Answer {
+            text: Ok("One.\n\nTwo.".into()),
+            input_tokens: 200,
+            output_tokens: 14,
+            micro_usd: Some(6),
+        };
         assert_eq!(events.into_iter().find_map(|event| reply.handle(event)), Some(expected));
     }
 }

@@ -16,7 +16,10 @@ const SWITCHES: [&str; 6] = [
 ];
 
 pub fn flags(aside: &Aside) -> impl Iterator<Item = String> {
-    FLAGS.map(String::from).into_iter().chain([format!("--system-prompt-file={}", aside.system_file().display())])
+    FLAGS
+        .map(String::from)
+        .into_iter()
+        .chain([format!("--system-prompt-file={}", aside.system_file().display())])
 }
 
 pub fn environment(users: &Environment, aside: &Aside) -> Environment {

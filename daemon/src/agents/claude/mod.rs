@@ -110,7 +110,10 @@ fn deny_rules(folder: &str) -> [String; 2] {
 }
 
 fn start(start: &Start<'_>) -> Result<Launch, Trouble> {
-    let fixed = FLAGS.iter().chain(MENU_FLAGS.iter().filter(|_| start.for_menu || start.aside.is_some())).map(|&flag| flag.to_owned());
+    let fixed = FLAGS
+        .iter()
+        .chain(MENU_FLAGS.iter().filter(|_| start.for_menu || start.aside.is_some()))
+        .map(|&flag| flag.to_owned());
     let mut arguments: Vec<_> = fixed.chain(settings::flags(start.chosen)).collect();
     let branch_at = start.resume.and_then(|resume| resume.branch_at.clone());
     arguments.extend(start.resume.map(|resume| format!("--resume={}", resume.conversation)));

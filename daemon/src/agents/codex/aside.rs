@@ -35,7 +35,8 @@ pub fn strip<'a>(params: &mut Value, system: &str, servers: impl Iterator<Item =
     let config = &mut params["config"];
     SWITCHED_OFF.iter().for_each(|&key| config[key] = false.into());
     config["mcp_servers"] = servers.map(|name| (name, json!({"enabled": false}))).collect();
-    (config["web_search"], config["project_doc_max_bytes"], config["notify"]) = ("disabled".into(), 0.into(), json!([]));
+    (config["web_search"], config["project_doc_max_bytes"], config["notify"]) =
+        ("disabled".into(), 0.into(), json!([]));
     // With no environment it has no files to read or patch.
     (params["ephemeral"], params["environments"]) = (true.into(), json!([]));
     (params["baseInstructions"], params["developerInstructions"]) = (system.into(), "".into());

@@ -56,7 +56,7 @@ pub const PROFILE: Profile = Profile {
         applies: "with its next reply",
         needs_door: false,
         rewrites: false,
-    asides: None,
+        asides: None,
         rules: Rules::USUAL,
         refusal: |_| None,
     }),

@@ -27,7 +27,9 @@ impl Pi {
         // RPC has no command of ours, and in a terminal the user would see one that is registered.
         let command = match self.terminal_ticket {
             Some(_) => Command::Aside(question),
-            None => Command::prompt(format!("/{} {}", bridge::ASIDE, serde_json::json!(question)), Vec::new()),
+            None => {
+                Command::prompt(format!("/{} {}", bridge::ASIDE, serde_json::json!(question)), Vec::new())
+            }
         };
         self.send(Sent::Aside(aside), command, out);
     }
@@ -41,5 +43,13 @@ pub fn read_answer(status: &str) -> Option<(u64, Answer)> {
         _ => Err(message.error_message.unwrap_or("The model gave no answer.".into())),
     };
     let usage = message.usage.unwrap_or_default();
-    Some((aside, Answer { text, input_tokens: usage.input(), output_tokens: usage.output, micro_usd: usage.micro_usd() }))
+    Some((
+        aside,
+        Answer {
+            text,
+            input_tokens: usage.input(),
+            output_tokens: usage.output,
+            micro_usd: usage.micro_usd(),
+        },
+    ))
 }

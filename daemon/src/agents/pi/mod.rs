@@ -251,7 +251,9 @@ impl Pi {
             Sent::Choice(setting) => self.settings.handle_choice(setting, response.error, out),
             Sent::Prompt(prompt) => self.handle_prompt_taken(prompt, response, out),
             Sent::Compact(_) => self.turn.handle_compacted(response.error),
-            Sent::Aside(id) => self.answered_asides.extend(response.error.map(|why| (id, Answer::failed(why)))),
+            Sent::Aside(id) => {
+                self.answered_asides.extend(response.error.map(|why| (id, Answer::failed(why))))
+            }
             Sent::Other => {}
         }
         self.release(out);

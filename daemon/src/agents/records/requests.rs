@@ -15,10 +15,19 @@ use crate::agents::{BUILT_IN, Profile, adapter::Output};
 /// were paid for. This blocks.
 pub fn read(path: &Path, mut each: impl FnMut(Request)) -> io::Result<&'static Profile> {
     let mut file = RecordFile::open(path)?;
-    let unknown = || io::Error::other("it is no saved session of Claude Code, Codex, Gemini CLI or pi, or it has no prompt");
+    let unknown = || {
+        io::Error::other(
+            "it is no saved session of Claude Code, Codex, Gemini CLI or pi, or it has no prompt",
+        )
+    };
     let found = BUILT_IN.iter().find_map(|&profile| Some((profile, about(profile, path, &mut file)?)));
     let (profile, about) = found.ok_or_else(unknown)?;
-    let (window, records) = profile.route.as_ref().and_then(|route| route.window).zip(profile.records.as_ref()).ok_or_else(unknown)?;
+    let (window, records) = profile
+        .route
+        .as_ref()
+        .and_then(|route| route.window)
+        .zip(profile.records.as_ref())
+        .ok_or_else(unknown)?;
     let (mut window, mut clock) = (window(path), (records.reader)(&about));
     let (mut at, mut now, mut seen) = (0, None, HashSet::new());
     // Its reply may go on in the next line.
@@ -29,10 +38,15 @@ pub fn read(path: &Path, mut each: impl FnMut(Request)) -> io::Result<&'static P
         window.handle_line(&line);
         now = clock.handle_line(&line, &mut Output::default()).or(now);
         let History { preamble, mut messages, .. } = window.history(None);
-        let Some(last) = messages.iter().rposition(|message| message.role == Role::Assistant) else { continue };
+        let Some(last) = messages.iter().rposition(|message| message.role == Role::Assistant) else {
+            continue;
+        };
         let reply = messages[last].clone();
         let name = (last, reply.parts.first().and_then(|part| part.id.clone()));
-        if let Some(open) = open.as_mut().filter(|open| open.history.messages.len() == last && reply.parts.first().map(|it| &it.id) == open.reply.parts.first().map(|it| &it.id)) {
+        if let Some(open) = open.as_mut().filter(|open| {
+            open.history.messages.len() == last
+                && reply.parts.first().map(|it| &it.id) == open.reply.parts.first().map(|it| &it.id)
+        }) {
             open.reply = reply;
         } else if seen.insert(name) {
             messages.truncate(last);

@@ -30,10 +30,14 @@ impl Asides {
     /// The next one to begin or, with no request, to cancel. Nothing is lost if this is cancelled.
     pub async fn next(&mut self) -> (u64, Option<Completion>) {
         poll_fn(|task| {
-            if let Some((id, _)) = self.waiting.extract_if(|_, reply| reply.poll_closed(task).is_ready()).next() {
+            if let Some((id, _)) =
+                self.waiting.extract_if(|_, reply| reply.poll_closed(task).is_ready()).next()
+            {
                 return Poll::Ready((id, None));
             }
-            let Poll::Ready(Some((request, reply))) = self.asked.poll_recv(task) else { return Poll::Pending };
+            let Poll::Ready(Some((request, reply))) = self.asked.poll_recv(task) else {
+                return Poll::Pending;
+            };
             self.last_id += 1;
             self.waiting.insert(self.last_id, reply);
             Poll::Ready((self.last_id, Some(request)))

@@ -139,7 +139,11 @@ fn cannot_start(why: impl ToString) -> Exit {
 }
 
 /// Finds the program and the model, and checks that they may be used in the folder.
-pub(super) async fn prepare(daemon: &Daemon, profile: &'static Profile, order: Order) -> Result<Wanted, Exit> {
+pub(super) async fn prepare(
+    daemon: &Daemon,
+    profile: &'static Profile,
+    order: Order,
+) -> Result<Wanted, Exit> {
     let Order { folder: was, resume, chosen, mut environment, .. } = order;
     // Trust was given to the place that the path led to, which a link can have changed since.
     let folder = check_folder(&was).await.map_err(cannot_start)?;
@@ -171,7 +175,8 @@ pub(super) async fn prepare(daemon: &Daemon, profile: &'static Profile, order: O
         resume,
         chosen,
         local_model,
-        for_menu: false, aside: None,
+        for_menu: false,
+        aside: None,
         tools: None,
         door: None,
         environment,

@@ -5,11 +5,17 @@ use std::{sync::Arc, time::Instant};
 use futures_util::future::OptionFuture;
 use pleat_conductors::wire::Completion;
 use pleat_protocol::{context::Plan, id::SessionId};
-use tokio::{sync::{mpsc, watch}, task::JoinHandle};
+use tokio::{
+    sync::{mpsc, watch},
+    task::JoinHandle,
+};
 
 use super::asides::Asides;
 use crate::{
-    agents::{adapter::{Adapter, Departure, Output}, aside::Question},
+    agents::{
+        adapter::{Adapter, Departure, Output},
+        aside::Question,
+    },
     context::Handle,
     daemon::Daemon,
 };
@@ -30,9 +36,20 @@ pub enum News {
 }
 
 impl Steering {
-    pub fn new(daemon: &Arc<Daemon>, session: &SessionId, mut is_on: watch::Receiver<bool>, asked: mpsc::Receiver<Question>) -> Self {
+    pub fn new(
+        daemon: &Arc<Daemon>,
+        session: &SessionId,
+        mut is_on: watch::Receiver<bool>,
+        asked: mpsc::Receiver<Question>,
+    ) -> Self {
         is_on.mark_changed();
-        Self { daemon: daemon.clone(), session: session.clone(), is_on, planning: None, asides: Asides::new(asked) }
+        Self {
+            daemon: daemon.clone(),
+            session: session.clone(),
+            is_on,
+            planning: None,
+            asides: Asides::new(asked),
+        }
     }
 
     pub fn serve(&mut self, adapter: &mut dyn Adapter) {

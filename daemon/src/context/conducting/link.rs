@@ -40,8 +40,11 @@ impl Link {
         let command = match BUILT_IN.iter().find(|built_in| built_in.id == id) {
             Some(built_in) if !built_in.has_own_process => {
                 let seat = Seat::new((built_in.make)(&Options::default()));
-                let thread = std::thread::Builder::new().name(SUBCOMMAND.into()).spawn(|| on_thread(seat, told, say));
-                return thread.map(|_| Self { to, from }).map_err(|error| format!("It cannot be started: {error}."));
+                let thread =
+                    std::thread::Builder::new().name(SUBCOMMAND.into()).spawn(|| on_thread(seat, told, say));
+                return thread
+                    .map(|_| Self { to, from })
+                    .map_err(|error| format!("It cannot be started: {error}."));
             }
             Some(_) => {
                 let own = daemon.keepers.own_program().to_string_lossy().into_owned();
@@ -50,21 +53,37 @@ impl Link {
             None => configured.command,
         };
         let Some((program, arguments)) = command.split_first() else {
-            let added = config.conductors.iter().filter(|(_, it)| !it.command.is_empty()).map(|(id, _)| id.as_str());
+            let added =
+                config.conductors.iter().filter(|(_, it)| !it.command.is_empty()).map(|(id, _)| id.as_str());
             let known: Vec<_> = BUILT_IN.iter().map(|built_in| built_in.id).chain(added).collect();
-            return Err(format!("There is no conductor called {:?}. Use one of: {}.", label(id), known.join(", ")));
+            return Err(format!(
+                "There is no conductor called {:?}. Use one of: {}.",
+                label(id),
+                known.join(", ")
+            ));
         };
         // It needs no key, since the session's agent makes its completions.
         let environment = daemon.environments.for_folder("").await.without_secret_variables();
-        let folder = daemon.home.config_file.parent().filter(|folder| folder.is_dir()).map_or("/".into(), PathBuf::from);
+        let folder = daemon
+            .home
+            .config_file
+            .parent()
+            .filter(|folder| folder.is_dir())
+            .map_or("/".into(), PathBuf::from);
         let kept = daemon.keepers.spawn(&expand_tilde(program.as_ref()), arguments, &folder, &environment);
-        daemon.tasks.spawn(as_process(kept.map_err(|error| format!("It cannot be started: {error}."))?, told, say));
+        daemon.tasks.spawn(as_process(
+            kept.map_err(|error| format!("It cannot be started: {error}."))?,
+            told,
+            say,
+        ));
         Ok(Self { to, from })
     }
 
     pub async fn hello(&mut self) -> Result<Declaration, String> {
         match timeout(HELLO_LIMIT, self.next()).await {
-            Ok(Ok(FromConductor::Hello(declared))) => Ok(Declaration { label: label(&declared.label), ..declared }),
+            Ok(Ok(FromConductor::Hello(declared))) => {
+                Ok(Declaration { label: label(&declared.label), ..declared })
+            }
             Ok(Ok(_)) => Err("did not begin with a hello".into()),
             Ok(Err(why)) => Err(why),
             Err(_) => Err(format!("did not say hello within {} seconds", HELLO_LIMIT.as_secs())),
@@ -76,13 +95,21 @@ impl Link {
     }
 }
 
-fn on_thread(mut seat: Seat, mut told: mpsc::Receiver<ToConductor>, say: mpsc::Sender<Result<FromConductor, String>>) {
+fn on_thread(
+    mut seat: Seat,
+    mut told: mpsc::Receiver<ToConductor>,
+    say: mpsc::Sender<Result<FromConductor, String>>,
+) {
     let hello = seat.hello();
     let answers = std::iter::from_fn(|| told.blocking_recv()).flat_map(|message| seat.handle(message));
     std::iter::once(hello).chain(answers).try_for_each(|message| say.blocking_send(Ok(message))).ok();
 }
 
-async fn as_process(kept: Kept, mut told: mpsc::Receiver<ToConductor>, say: mpsc::Sender<Result<FromConductor, String>>) {
+async fn as_process(
+    kept: Kept,
+    mut told: mpsc::Receiver<ToConductor>,
+    say: mpsc::Sender<Result<FromConductor, String>>,
+) {
     let Kept { mut keeper, mut stdin, stdout, stderr } = kept;
     let said = tokio::spawn(last_words(stderr));
     let feed = async move {
@@ -99,7 +126,9 @@ async fn as_process(kept: Kept, mut told: mpsc::Receiver<ToConductor>, say: mpsc
                 Line::Whole(line) => serde_json::from_str(line.trim_start_matches('\u{feff}')).ok(),
                 Line::TooLong => None,
             };
-            say.send(message.ok_or_else(|| "sent a line that is no message of the protocol".into())).await.ok();
+            say.send(message.ok_or_else(|| "sent a line that is no message of the protocol".into()))
+                .await
+                .ok();
         }
     };
     // Dropping its input ends it.

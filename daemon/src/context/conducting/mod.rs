@@ -49,8 +49,7 @@ pub struct Podium {
     to: mpsc::Sender<ToConductor>,
     /// Cancelled if it stops reading.
     stuck: CancellationToken,
-    /// Tells this run from a later one.
-    ended: CancellationToken,
+    /// Its token tells this run from a later one.
     _ends: DropGuard,
 }
 
@@ -63,7 +62,12 @@ struct Candidate {
 
 impl Handle {
     /// Gives what the user has yet to agree to, or else attaches the conductor. With none, it detaches.
-    pub async fn conduct(&self, who: &str, id: Option<String>, agreed: Locks) -> Result<Option<Consent>, Failure> {
+    pub async fn conduct(
+        &self,
+        who: &str,
+        id: Option<String>,
+        agreed: Locks,
+    ) -> Result<Option<Consent>, Failure> {
         let candidate = OptionFuture::from(id.as_deref().map(|id| self.audition(id))).await.transpose()?;
         let mut context = self.current().await?;
         let before = context.checkpoint();
@@ -87,7 +91,10 @@ impl Handle {
     async fn audition(&self, id: &str) -> Result<Candidate, Failure> {
         let mut link = Link::start(self, id).await.map_err(|why| FailureCode::Invalid.because(why))?;
         let declared = link.hello().await.map_err(|why| {
-            FailureCode::Invalid.because(format!("The conductor {} {why}. Check its command in the configuration.", label(id)))
+            FailureCode::Invalid.because(format!(
+                "The conductor {} {why}. Check its command in the configuration.",
+                label(id)
+            ))
         })?;
         Ok(Candidate { id: id.into(), declared, link })
     }
@@ -126,27 +133,36 @@ impl Context {
         let Some(Claim { conductor, .. }) = self.engine.conductor().cloned() else { return };
         self.change(Change::Detach);
         (self.podium, self.extras.attached) = (None, None);
-        self.log(who.map(|_| Actor::Human), who.unwrap_or("Pleat"), format!("detached {conductor}, and kept its folds"));
+        self.log(
+            who.map(|_| Actor::Human),
+            who.unwrap_or("Pleat"),
+            format!("detached {conductor}, and kept its folds"),
+        );
     }
 
     /// Starts the conductor that the store says is attached, and ends one that is not.
     pub async fn resume_conductor(&mut self, handle: &Handle) {
-        let Some(id) = self.engine.conductor().map(|claim| claim.conductor.clone()) else { return self.podium = None };
+        let Some(id) = self.engine.conductor().map(|claim| claim.conductor.clone()) else {
+            return self.podium = None;
+        };
         match Link::start(handle, &id).await {
             Ok(link) => self.seat(handle, link, false),
             Err(why) => {
                 self.detach(None);
-                handle.warn(format!("The conductor was detached, and its folds stay as they are. {why}")).await;
+                handle
+                    .warn(format!("The conductor was detached, and its folds stay as they are. {why}"))
+                    .await;
             }
         }
     }
 
     fn seat(&mut self, handle: &Handle, link: Link, has_said_hello: bool) {
         let Attached { declared, timeouts, .. } = self.extras.attached.clone().unwrap_or_default();
-        let (mut host, stuck, ended) = (Host::new(&self.engine, declared.hold_ms), CancellationToken::new(), CancellationToken::new());
+        let (mut host, stuck, ended) =
+            (Host::new(&self.engine, declared.hold_ms), CancellationToken::new(), CancellationToken::new());
         host.holds.timeouts = timeouts;
         let _ends = ended.clone().drop_guard();
-        self.podium = Some(Podium { host, to: link.to.clone(), stuck: stuck.clone(), ended: ended.clone(), _ends });
+        self.podium = Some(Podium { host, to: link.to.clone(), stuck: stuck.clone(), _ends });
         serving::spawn(handle, link, (!has_said_hello).then_some(declared.locks), stuck, ended);
     }
 
@@ -160,7 +176,9 @@ impl Context {
     }
 
     pub fn tell_of_deed(&mut self, actor: Actor, recalled: Vec<Text>) {
-        self.podium.iter_mut().for_each(|podium| podium.host.handle_deed(&self.engine, actor, recalled.clone()));
+        self.podium
+            .iter_mut()
+            .for_each(|podium| podium.host.handle_deed(&self.engine, actor, recalled.clone()));
         self.tell_conductor();
     }
 
@@ -182,7 +200,8 @@ impl Context {
     }
 
     pub fn conducting(&self) -> Option<Conducting> {
-        let (claim, Attached { declared, timeouts, spent }) = self.engine.conductor().zip(self.extras.attached.as_ref())?;
+        let (claim, Attached { declared, timeouts, spent }) =
+            self.engine.conductor().zip(self.extras.attached.as_ref())?;
         let host = &self.podium.as_ref()?.host;
         Some(Conducting {
             id: claim.conductor.clone(),
@@ -199,8 +218,12 @@ impl Context {
     pub fn conductors(&self, config: &Config) -> Vec<Offer> {
         let limit = |edits_history: bool| {
             let limit = match self.engine.rules().reasoning {
-                Reasoning::Rejected => "This model allows no change before its reasoning, so little but fresh results can be folded.",
-                _ if self.source.route?.rewrites => "Within a turn it can fold only fresh results. The rest waits for the turn's end.",
+                Reasoning::Rejected => {
+                    "This model allows no change before its reasoning, so little but fresh results can be folded."
+                }
+                _ if self.source.route?.rewrites => {
+                    "Within a turn it can fold only fresh results. The rest waits for the turn's end."
+                }
                 _ => return None,
             };
             edits_history.then(|| limit.into())

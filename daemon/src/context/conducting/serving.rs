@@ -54,10 +54,17 @@ struct Serving {
 }
 
 /// With `expected`, it has yet to say hello, and must declare these locks.
-pub fn spawn(handle: &Handle, link: Link, expected: Option<Locks>, stuck: CancellationToken, ended: CancellationToken) {
+pub fn spawn(
+    handle: &Handle,
+    link: Link,
+    expected: Option<Locks>,
+    stuck: CancellationToken,
+    ended: CancellationToken,
+) {
     let Handle { daemon, session, slot } = handle.clone();
     let (completions, cancels) = Default::default();
-    let mut serving = Serving { daemon, session, slot: Arc::downgrade(&slot), ended: ended.clone(), completions, cancels };
+    let mut serving =
+        Serving { daemon, session, slot: Arc::downgrade(&slot), ended: ended.clone(), completions, cancels };
     let stopping = serving.daemon.stopping.clone();
     tokio::spawn(async move {
         tokio::select! {
@@ -129,7 +136,8 @@ impl Serving {
         for _ in 0..MAX_TRIES {
             let (mut engine, ops) = (self.context(handle).await?.engine.clone(), ops.clone());
             let rev = engine.rev();
-            let transacted = spawn_blocking(move || (engine.transact(Actor::Conductor, Some(base_rev), ops), engine));
+            let transacted =
+                spawn_blocking(move || (engine.transact(Actor::Conductor, Some(base_rev), ops), engine));
             let Ok((transaction, engine)) = transacted.await else { break };
             let mut context = self.context(handle).await?;
             if context.engine.rev() == rev {
@@ -184,13 +192,19 @@ impl Serving {
         context.commit(&handle, true).await.ok();
         drop(context);
         handle.slot.heard.send_replace(());
-        let text = format!("The conductor {id} {why}, so it was detached. Its folds stay as they are, and are now yours.");
+        let text = format!(
+            "The conductor {id} {why}, so it was detached. Its folds stay as they are, and are now yours."
+        );
         handle.warn(text).await;
         Some(())
     }
 
     fn handle(&self) -> Option<Handle> {
-        Some(Handle { daemon: self.daemon.clone(), session: self.session.clone(), slot: self.slot.upgrade()? })
+        Some(Handle {
+            daemon: self.daemon.clone(),
+            session: self.session.clone(),
+            slot: self.slot.upgrade()?,
+        })
     }
 
     /// Absent once another conductor, or none, has taken this one's place.

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::{block::Look, log::Log, shape::Shape, sizes::Calibration};
 pub use self::{
     block::{Block, Overlay},
     groups::{Group, Summary},
@@ -26,7 +27,6 @@ pub use self::{
     ops::{MAX_DIGEST_LEN, Transaction},
     snapshot::{Gap, Saved, Snapshot},
 };
-use self::{block::Look, log::Log, shape::Shape, sizes::Calibration};
 use super::{
     history::{Message, Preamble, Text, Usage},
     op::{Actor, Clamp, Op},

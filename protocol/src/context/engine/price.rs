@@ -29,7 +29,8 @@ impl Engine {
 
     /// What the edits that no request has carried yet will save, on blocks that have been sent.
     pub fn pending_savings(&self) -> i64 {
-        let sent = self.log.blocks.iter().zip(self.looks()).enumerate().filter(|(_, (block, _))| !block.is_fresh());
+        let sent =
+            self.log.blocks.iter().zip(self.looks()).enumerate().filter(|(_, (block, _))| !block.is_fresh());
         let changed = sent.filter(|(_, (block, look))| block.marks.sent_as != *look);
         let size = |at, look: &Look| self.real_size(at, self.log.blocks[at].tokens_as(look)) as i64;
         changed.map(|(at, (block, look))| size(at, &block.marks.sent_as) - size(at, &look)).sum()

@@ -87,7 +87,8 @@ impl Engine {
     /// For each message, whether a group around all of them could remove it.
     pub fn removable_messages(&self) -> Vec<bool> {
         let is_free = |message| self.check_reasoning(self.log.blocks_of(message..message).start).is_ok();
-        let mut goes: Vec<_> = (0..self.log.messages.len()).map(|it| self.may_go(it) && is_free(it)).collect();
+        let mut goes: Vec<_> =
+            (0..self.log.messages.len()).map(|it| self.may_go(it) && is_free(it)).collect();
         self.withdraw_split_pairs(0, &mut goes);
         goes
     }

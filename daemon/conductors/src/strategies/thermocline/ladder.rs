@@ -84,15 +84,24 @@ impl Need {
 }
 
 impl<'a> Ladder<'a> {
-    pub fn new(view: &'a View, heat: &'a HashMap<Text, Heat>, written: &'a HashMap<Need, String>, is_preparing: bool) -> Self {
+    pub fn new(
+        view: &'a View,
+        heat: &'a HashMap<Text, Heat>,
+        written: &'a HashMap<Need, String>,
+        is_preparing: bool,
+    ) -> Self {
         Self { sketch: Sketch::new(view), needs: Vec::new(), heat, written, is_preparing }
     }
 
     pub fn descend(&mut self, aim: u64) {
         let view = self.sketch.view;
-        let mut cold: Vec<_> = (0..view.head.tail_from).filter(|&at| self.heat_of(at).is_some_and(|it| it.score < WARM)).collect();
+        let mut cold: Vec<_> = (0..view.head.tail_from)
+            .filter(|&at| self.heat_of(at).is_some_and(|it| it.score < WARM))
+            .collect();
         // Scores that differ only in their second digit say no more than size does.
-        cold.sort_by_key(|&at| (self.heat_of(at).map(|it| (it.score * 10.0) as u8), u32::MAX - view.blocks[at].state.live));
+        cold.sort_by_key(|&at| {
+            (self.heat_of(at).map(|it| (it.score * 10.0) as u8), u32::MAX - view.blocks[at].state.live)
+        });
         for &at in &cold {
             let text = &view.blocks[at].text;
             if self.sketch.live > aim && view.blocks[at].state.digest.is_none() {
@@ -115,7 +124,8 @@ impl<'a> Ladder<'a> {
         let has_settled = |at| !self.sketch.is_grouped(at) && self.heat_of(at).is_some_and(Heat::has_settled);
         let steps = view.steps(view.head.tail_from);
         let count = |blocks: &Range<usize>| {
-            steps.partition_point(|step| step.end <= blocks.end) - steps.partition_point(|step| step.start < blocks.start)
+            steps.partition_point(|step| step.end <= blocks.end)
+                - steps.partition_point(|step| step.start < blocks.start)
         };
         for stretch in view.stretches(usize::MAX, |step| step.clone().all(has_settled)) {
             if self.sketch.live > aim && count(&stretch) >= LEAST_STEPS {

@@ -65,14 +65,16 @@ impl Thermocline {
                 .collect(),
         };
         let (name, scores) = (self.scorer.name(), self.scorer.poll(question));
-        let Some(scores) = scores.or_else(|| view.is_over(COMMIT).then(|| Err("it is still at work".into()))) else {
+        let Some(scores) = scores.or_else(|| view.is_over(COMMIT).then(|| Err("it is still at work".into())))
+        else {
             return false;
         };
         self.ranking = match &scores {
             Ok(_) => format!("Scorer: {name}."),
             Err(why) => format!("Going by age, without {name}: {why}."),
         };
-        let by_age = |_| (0..).zip(old).map(|(n, it)| (it.id.clone(), n as f32 / old.len() as f32 / 2.0)).collect();
+        let by_age =
+            |_| (0..).zip(old).map(|(n, it)| (it.id.clone(), n as f32 / old.len() as f32 / 2.0)).collect();
         for (id, score) in scores.unwrap_or_else(by_age) {
             self.heat.entry(id).or_default().measure(score);
         }
@@ -84,7 +86,8 @@ impl Thermocline {
         let mut ladder = Ladder::new(view, &self.heat, &written, true);
         ladder.descend(view.head.cap * AIM / 100);
         // A preview must not spend the user's money.
-        let wanted = ladder.needs.into_iter().take(if view.head.steering { MAX_SUMMARIES } else { 0 }).rev().collect();
+        let wanted =
+            ladder.needs.into_iter().take(if view.head.steering { MAX_SUMMARIES } else { 0 }).rev().collect();
         self.batch = Some(Batch { wanted, ..Batch::default() });
     }
 
@@ -113,9 +116,15 @@ impl Batch {
         while self.asked.len() < MAX_COMPLETIONS
             && let Some(need) = self.wanted.pop()
         {
-            let task = format!("Summarise this in at most {} words. Keep every path, name and number that may matter.", need.words());
-            let request = need.blocks(view).and_then(|blocks| summary::request(view, &task, &need.text(view, blocks)).ok());
-            let short = |request: Completion| Completion { max_tokens: request.max_tokens.min(2_000), ..request };
+            let task = format!(
+                "Summarise this in at most {} words. Keep every path, name and number that may matter.",
+                need.words()
+            );
+            let request = need
+                .blocks(view)
+                .and_then(|blocks| summary::request(view, &task, &need.text(view, blocks)).ok());
+            let short =
+                |request: Completion| Completion { max_tokens: request.max_tokens.min(2_000), ..request };
             self.asked.extend(request.map(|request| (desk.complete(short(request)), need)));
         }
     }
@@ -123,13 +132,21 @@ impl Batch {
 
 impl Conductor for Thermocline {
     fn declare(&self) -> Declaration {
-        Declaration { label: "Thermocline".into(), locks: Locks { human_steering: true, ..Locks::default() }, hold_ms: 200 }
+        Declaration {
+            label: "Thermocline".into(),
+            locks: Locks { human_steering: true, ..Locks::default() },
+            hold_ms: 200,
+        }
     }
 
     fn handle(&mut self, view: &View, news: &ToConductor, desk: &mut Desk) {
         match (news, &mut self.batch) {
             (ToConductor::Resync, _) => {
-                self.batch.take().into_iter().flat_map(|batch| batch.asked).for_each(|(id, _)| desk.cancel(id));
+                self.batch
+                    .take()
+                    .into_iter()
+                    .flat_map(|batch| batch.asked)
+                    .for_each(|(id, _)| desk.cancel(id));
                 (self.heat, self.left) = Default::default();
             }
             (ToConductor::StateChanged { recalled, .. }, _) => {

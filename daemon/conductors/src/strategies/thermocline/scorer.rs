@@ -83,11 +83,16 @@ fn ask(command: &[String], question: Question) -> Scores {
     let mut child = child.map_err(|error| format!("it could not be started: {error}"))?;
     let printed = exchange(&mut child, serde_json::to_vec(&question).unwrap_or_default());
     child.kill().and_then(|()| child.wait()).ok();
-    let printed = printed.map_err(|_| format!("it did not answer within {} seconds", TIME_LIMIT.as_secs()))?;
+    let printed =
+        printed.map_err(|_| format!("it did not answer within {} seconds", TIME_LIMIT.as_secs()))?;
     let fits = |answer: &Answer| {
-        answer.scores.len() == question.blocks.len() && answer.scores.iter().all(|score| (0.0..=1.0).contains(score))
+        answer.scores.len() == question.blocks.len()
+            && answer.scores.iter().all(|score| (0.0..=1.0).contains(score))
     };
-    let answer = serde_json::from_slice(&printed).ok().filter(fits).ok_or("it did not give one score for each block")?;
+    let answer = serde_json::from_slice(&printed)
+        .ok()
+        .filter(fits)
+        .ok_or("it did not give one score for each block")?;
     Ok(question.blocks.into_iter().map(|block| block.id).zip(answer.scores).collect())
 }
 
@@ -105,13 +110,15 @@ fn exchange(child: &mut Child, question: Vec<u8>) -> Result<Vec<u8>, RecvTimeout
 /// The cosine between a block's words and the tail's, each weighted by its rarity, as a share of the best block's.
 fn lexical(Question { tail, blocks }: &Question) -> Vec<(Text, f32)> {
     fn words(text: &str) -> Vec<&str> {
-        let mut words: Vec<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| it.len() > 2).collect();
+        let mut words: Vec<_> =
+            text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| it.len() > 2).collect();
         words.sort_unstable();
         words.dedup();
         words
     }
     let recent: HashSet<_> = words(tail).into_iter().collect();
-    let all: Vec<_> = blocks.iter().map(|block| words(&block.text[..block.text.floor_char_boundary(SCORED_LEN)])).collect();
+    let all: Vec<_> =
+        blocks.iter().map(|block| words(&block.text[..block.text.floor_char_boundary(SCORED_LEN)])).collect();
     let mut holders: HashMap<&str, u32> = HashMap::new();
     all.iter().flatten().for_each(|word| *holders.entry(word).or_default() += 1);
     let weight = |word: &&str| ((all.len() + 1) as f32 / holders[word] as f32).ln().powi(2);
@@ -130,7 +137,8 @@ mod tests {
 
     fn question() -> Question {
         let texts = ["the parse_header copies its buffer", "the weather has its moods", "the", ""];
-        let blocks = texts.iter().enumerate().map(|(n, &text)| Scored { id: n.to_string().into(), text: text.into() });
+        let blocks =
+            texts.iter().enumerate().map(|(n, &text)| Scored { id: n.to_string().into(), text: text.into() });
         Question { tail: "Now fix parse_header, and the buffer.".into(), blocks: blocks.collect() }
     }
 
@@ -148,10 +156,15 @@ mod tests {
     #[test]
     fn an_outside_scorer_is_asked_in_json_and_must_score_every_block() {
         let asked = r#"grep -q '^{"tail":"Now fix.*"blocks":\[{"id":"0","text":"the parse_header'"#;
-        assert_eq!(by_script(&format!(r#"{asked} && echo '{{"scores":[1,0.5,0,0]}}'"#)), Ok(vec![1.0, 0.5, 0.0, 0.0]));
+        assert_eq!(
+            by_script(&format!(r#"{asked} && echo '{{"scores":[1,0.5,0,0]}}'"#)),
+            Ok(vec![1.0, 0.5, 0.0, 0.0])
+        );
         for nonsense in [r#"echo '{"scores":[1]}'"#, r#"echo '{"scores":[1,2,3,4]}'"#, "exit 1", "yes"] {
             assert_eq!(by_script(nonsense), Err("it did not give one score for each block".into()));
         }
-        assert!(ask(&["/no/such/scorer".into()], question()).unwrap_err().starts_with("it could not be started"));
+        assert!(
+            ask(&["/no/such/scorer".into()], question()).unwrap_err().starts_with("it could not be started")
+        );
     }
 }

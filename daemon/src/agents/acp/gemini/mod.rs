@@ -106,7 +106,8 @@ fn start(start: &Start<'_>) -> Result<Launch, Trouble> {
     }
     if let Some(aside) = start.aside {
         let environment = aside::prepare(aside, &settings, &environment, start.folder);
-        let environment = environment.map_err(|error| Trouble::new(format!("Pleat could not write in its own folder: {error}.")))?;
+        let environment = environment
+            .map_err(|error| Trouble::new(format!("Pleat could not write in its own folder: {error}.")))?;
         // The project's settings could give it tools and hooks again.
         let client = Client::new(&Start { folder: &aside.scratch.to_string_lossy(), ..*start }, gemini);
         return Ok(Launch { arguments, environment, adapter: Box::new(client) });

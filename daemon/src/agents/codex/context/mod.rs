@@ -10,7 +10,11 @@ mod window;
 use pleat_protocol::context::{Reasoning, Rules};
 
 pub use self::steering::{Steering, Wiring};
-use crate::agents::{event::LoginKind, gateway, route::{Asides, Route}};
+use crate::agents::{
+    event::LoginKind,
+    gateway,
+    route::{Asides, Route},
+};
 
 pub const ROUTE: Route = Route {
     window: Some(window::open),

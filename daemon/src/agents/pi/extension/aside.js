@@ -9,6 +9,8 @@
 /** @type {Map<number, AbortController>} */
 const underWay = new Map();
 
+const failed = (/** @type {unknown} */ error) => ({ stopReason: "error", errorMessage: String(error) });
+
 /**
  * It never throws.
  * @type {(question: Question, context: ExtensionContext, say: (answer: string) => void) => Promise<void>}
@@ -19,7 +21,6 @@ export async function answerAside({ aside, request }, context, say) {
   if (!request) return;
   const stop = new AbortController();
   underWay.set(aside, stop);
-  const failed = (/** @type {unknown} */ error) => ({ stopReason: "error", errorMessage: String(error) });
   const message = await complete(request, context, stop.signal).catch(failed);
   if (underWay.get(aside) === stop) underWay.delete(aside);
   try {

@@ -30,7 +30,8 @@ use crate::shell::{
 
 const CHEVRON: &str = "m7 10 5 5 5-5";
 
-const ON_DETACHING: &str = "You can detach it at any time. What it has folded then stays folded, and becomes yours.";
+const ON_DETACHING: &str =
+    "You can detach it at any time. What it has folded then stays folded, and becomes yours.";
 
 #[derive(Clone, Copy)]
 struct Picker {
@@ -59,7 +60,9 @@ pub fn view(model: Model) -> View {
         .children((styled("map-facts", "Conductor "), styled("map-name", name), icon("", CHEVRON)));
     let status = live_text(move || match (picker.starting.get_clone(), told(|it| reveal(&it.status))) {
         (Some(id), _) => format!("Starting {id}."),
-        (_, Some(_)) if !model.head(|head| head.steering.is_on) => "Only a preview until steering is on.".into(),
+        (_, Some(_)) if !model.head(|head| head.steering.is_on) => {
+            "Only a preview until steering is on.".into()
+        }
         (_, status) => status.unwrap_or_default(),
     });
     let figures = p()
@@ -97,14 +100,16 @@ impl Picker {
             Some(Err(why)) => p().class("waiting").attr("role", "alert").children(why).into(),
             _ => p().class("waiting").children("Loading the conductors").into(),
         };
-        let about = p().class("hint").children("A conductor folds by itself, to keep the context under its budget.");
+        let about =
+            p().class("hint").children("A conductor folds by itself, to keep the context under its budget.");
         div().class("map-offers").children((about, redraw(move || offers.get_clone(), list))).into()
     }
 
     fn offer(self, offer: Option<Offer>) -> View {
         let none = || Offer { id: "none".into(), about: "You fold by hand.".into(), ..Offer::default() };
         let Offer { id, about, is_recommended, calls_model, limit } = offer.clone().unwrap_or_else(none);
-        let attached = self.model.picture.with_untracked(|it| it.head.conductor.as_ref().map(|it| it.id.clone()));
+        let attached =
+            self.model.picture.with_untracked(|it| it.head.conductor.as_ref().map(|it| it.id.clone()));
         let is_attached = attached.as_ref() == offer.as_ref().map(|offer| &offer.id);
         let pick = move || {
             // Closing it ends the scope of this button.
@@ -114,10 +119,21 @@ impl Picker {
                 self.attach(offer, Locks::default());
             }
         };
-        let tag = dotted(&[is_recommended.then(|| "recommended".into()), calls_model.then(|| "calls the model".into())]);
+        let tag = dotted(&[
+            is_recommended.then(|| "recommended".into()),
+            calls_model.then(|| "calls the model".into()),
+        ]);
         let limit = limit.map(|limit| View::from(styled("map-offer-limit", limit)));
-        let words = (styled("map-name", reveal(&id)), styled("item-tag", tag), span().class("item-about").children(about), limit);
-        li().children(push_button("map-offer", pick).attr("aria-current", is_attached.to_string()).children(words)).into()
+        let words = (
+            styled("map-name", reveal(&id)),
+            styled("item-tag", tag),
+            span().class("item-about").children(about),
+            limit,
+        );
+        li().children(
+            push_button("map-offer", pick).attr("aria-current", is_attached.to_string()).children(words),
+        )
+        .into()
     }
 
     fn attach(self, offer: Option<Offer>, agreed: Locks) {
@@ -142,14 +158,16 @@ impl Picker {
 
 fn terms((offer, consent): &(Offer, Consent)) -> Vec<String> {
     let opening = format!("While {} is attached:", reveal(&offer.id));
-    let cost = offer.calls_model.then(|| "It has the session's model write summaries, which you pay for.".into());
+    let cost =
+        offer.calls_model.then(|| "It has the session's model write summaries, which you pay for.".into());
     [opening].into_iter().chain(consent.terms()).chain(cost).chain([ON_DETACHING.into()]).collect()
 }
 
 /// "held 3 of 1,000 ms · 0 time-outs · 2 model calls, 24k tokens, $0.12".
 fn figures(Conducting { hold_ms, last_hold_ms, timeouts, spent, .. }: &Conducting) -> String {
     let calls = (spent.completions > 0).then(|| {
-        let (calls, cost) = (count(spent.completions, "model call", "model calls"), spent.micro_usd.map(dollars));
+        let (calls, cost) =
+            (count(spent.completions, "model call", "model calls"), spent.micro_usd.map(dollars));
         let cost = cost.map(|cost| format!(", {cost}")).unwrap_or_default();
         format!("{calls}, {} tokens{cost}", tokens(spent.input_tokens.saturating_add(spent.output_tokens)))
     });

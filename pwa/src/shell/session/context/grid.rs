@@ -111,7 +111,11 @@ pub fn view(model: Model, pitch: Signal<u64>) -> View {
     });
     let content = (
         squares(model, list, grid, false, View::new()),
-        div().class("label map-tail-heading").attr("aria-hidden", "true").bool_attr("data-past", move || model.is_past()).children(heading),
+        div()
+            .class("label map-tail-heading")
+            .attr("aria-hidden", "true")
+            .bool_attr("data-past", move || model.is_past())
+            .children(heading),
         squares(model, list, grid, true, placeholder),
     );
     let place = create_signal((0, 0));
@@ -180,7 +184,9 @@ fn streaming(model: Model) -> Option<history::Kind> {
 fn tip(model: Model, spot: Spot, (x, y): (i32, i32)) -> View {
     let title = live_text(move || model.look(spot).title(model.card(spot.at).as_deref()));
     let facts = live_text(move || dotted(&[Some(model.look(spot).facts()), Some(model.look(spot).state())]));
-    let refusal = move || model.card(spot.at).filter(|_| spot.is_block && model.is_steerable() && !model.is_past())?.refusal;
+    let refusal = move || {
+        model.card(spot.at).filter(|_| spot.is_block && model.is_steerable() && !model.is_past())?.refusal
+    };
     let why = when(
         move || refusal().is_some(),
         move || styled("hint", live_text(move || refusal().map_or("", |it| it.why()).into())),

@@ -59,7 +59,8 @@ pub struct Model {
 impl Model {
     pub fn new(store: Store) -> Self {
         let (picture, peeked) = (create_signal(Rc::<Picture>::default()), create_signal(Vec::new()));
-        let (cursor, anchor, past) = (create_signal(None), create_signal(None), create_signal(None::<Rc<Picture>>));
+        let (cursor, anchor, past) =
+            (create_signal(None), create_signal(None), create_signal(None::<Rc<Picture>>));
         Self {
             store,
             scope: use_current_scope(),
@@ -68,7 +69,9 @@ impl Model {
             picture,
             past,
             failure: create_signal(None),
-            spots: select(move || Rc::new(past.get_clone().unwrap_or_else(|| picture.get_clone()).spots(&peeked.get_clone()))),
+            spots: select(move || {
+                Rc::new(past.get_clone().unwrap_or_else(|| picture.get_clone()).spots(&peeked.get_clone()))
+            }),
             peeked,
             cursor,
             anchor,
@@ -116,7 +119,10 @@ impl Model {
     }
 
     pub fn can_steer(self) -> bool {
-        self.is_steerable() && !self.is_past() && self.controller.with(Option::is_none) && self.store.app.is_connected()
+        self.is_steerable()
+            && !self.is_past()
+            && self.controller.with(Option::is_none)
+            && self.store.app.is_connected()
     }
 
     pub fn take(self, map: Map) {
@@ -211,7 +217,9 @@ impl Model {
     pub fn steer_then(self, deed: Deed<u32>, ended: Box<dyn Fn(bool)>) {
         let refusal = match self.controller.with(Option::is_some) {
             true => Some(Clamp::ReadOnly.why().into()),
-            false if self.is_past() => Some("This is how the context was. Slide back to now to change it.".into()),
+            false if self.is_past() => {
+                Some("This is how the context was. Slide back to now to change it.".into())
+            }
             false if self.store.app.is_connected() => self.head(|head| head.steering.refusal.clone()),
             false => Some("Nothing can be changed until your computer answers.".into()),
         };

@@ -15,8 +15,8 @@ use wasm_bindgen::JsCast;
 use web_sys::{HtmlElement, KeyboardEvent};
 
 use super::{
-    access, asking, batch, cards, conductor, dials, grid, header, inspector, links, log, matches_media, model::Model,
-    opening, replay, sessions, tool,
+    access, asking, batch, cards, conductor, dials, grid, header, inspector, links, log, matches_media,
+    model::Model, opening, replay, sessions, tool,
 };
 use crate::shell::{
     icons, keys,
@@ -170,8 +170,7 @@ fn blocks(model: Model, is_split: ReadSignal<bool>) -> View {
             pane.set(if chosen.get() == ours { Pane::Squares } else { ours });
             set_if_changed(replays, false);
         };
-        tool(name, icon("", outline), press)
-            .attr("aria-pressed", move || (chosen.get() == ours).to_string())
+        tool(name, icon("", outline), press).attr("aria-pressed", move || (chosen.get() == ours).to_string())
     };
     let dials_button = tool("Dials", icon("", icons::SETTINGS), move || shows_dials.set(!shows_dials.get()))
         .attr("aria-expanded", move || shows_dials.get().to_string());
@@ -216,8 +215,10 @@ fn blocks(model: Model, is_split: ReadSignal<bool>) -> View {
                 .children(redraw(pane, move |pane| pane.map(|pane| draw((pane, false)))))
         },
     );
-    let inspector =
-        when(move || !is_empty.get() && !replays.get() || model.draft.with(Option::is_some), move || inspector::view(model));
+    let inspector = when(
+        move || !is_empty.get() && !replays.get() || model.draft.with(Option::is_some),
+        move || inspector::view(model),
+    );
     let is_focused = move || document().active_element().map(Into::into) == model.panel.try_get();
     on_mount(move || _ = is_focused().then(|| model.focus()));
     let foot = div().class("map-foot").children((notice(model), batch::view(model)));

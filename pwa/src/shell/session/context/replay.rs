@@ -24,7 +24,9 @@ pub fn view(model: Model) -> View {
             set_if_changed(shown, None);
             model.past.set(None);
         }),
-        request if asked.get_untracked() == shown.get().map(|(request, _)| request) => set_if_changed(asked, request),
+        request if asked.get_untracked() == shown.get().map(|(request, _)| request) => {
+            set_if_changed(asked, request)
+        }
         _ => {}
     });
     create_effect(move || {
@@ -50,9 +52,15 @@ pub fn view(model: Model) -> View {
         Some((request, turn)) => format!("request {request} of {} · turn {turn}", now.get() - 1),
         None => "now".into(),
     };
-    let (most, value) = (select(move || now.get().into()), select(move || chosen.get().unwrap_or(now.get()).into()));
-    let slider = slider(1, most, 1, value, move |value| chosen.set(Some(value as u32).filter(|it| *it < now.get())))
-        .attr("aria-label", "Request")
-        .attr("aria-valuetext", words);
-    section().class("map-replay").attr("aria-label", "Replay").children((slider, styled("map-facts", live_text(words)))).into()
+    let (most, value) =
+        (select(move || now.get().into()), select(move || chosen.get().unwrap_or(now.get()).into()));
+    let slider =
+        slider(1, most, 1, value, move |value| chosen.set(Some(value as u32).filter(|it| *it < now.get())))
+            .attr("aria-label", "Request")
+            .attr("aria-valuetext", words);
+    section()
+        .class("map-replay")
+        .attr("aria-label", "Replay")
+        .children((slider, styled("map-facts", live_text(words))))
+        .into()
 }
