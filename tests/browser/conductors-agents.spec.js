@@ -41,13 +41,13 @@ for (const agent of AGENTS.filter(({ id }) => id !== "opencode")) {
       const turn = async (n, ...logs) => {
         for (const [at, log] of logs.entries()) {
           computer.write(`${WORK}/${n}-${at}.log`, log);
-          await model.reply([thinking("I will read it."), agent.run(`cat ${WORK}/${n}-${at}.log`)], { counts: true });
+          await model.reply([thinking("I will read it."), agent.run(`grep . ${WORK}/${n}-${at}.log`)], { counts: true });
         }
         await exchange(context, `turn ${n}`, `Done with turn ${n}.`, { counts: true });
       };
       await turn(1, longLog("marzipan"));
       const first = await context.result("turn 1");
-      const budget = (await model.requests())[0].tokens + 9000;
+      const budget = Math.round((await model.requests())[0].tokens * 1.4) + 7000;
       await context.run("set", "budget", String(budget));
 
       // The first of each pair is bulk. The second is sent whole, and has to be folded later.
@@ -62,13 +62,6 @@ for (const agent of AGENTS.filter(({ id }) => id !== "opencode")) {
       expect(JSON.stringify(requests)).toContain("fudge2");
       expect(await context.lastRequest()).not.toContain("marzipan");
 
-      const { blocks, groups } = await context.map();
-      const { digest, group } = blocks.find(({ id }) => id === first.id);
-      const code = codeIn(groups.find(({ id }) => id === group)?.summary ?? digest);
-      expect(await context.lastRequest()).toContain(`#${code}`);
-      await context.turn("recall it", context.call("recall", code));
-      expect(await context.lastRequest()).toContain("the word is marzipan");
-
       const [record] = holding(ownFiles(context).filter((file) => file.endsWith(".jsonl")), "Done with turn 1.");
       const replay = async (conductor) =>
         JSON.parse(await computer.pleat(["replay", record, "--conductor", conductor, "--budget", String(budget), "--tail", "2000", "--json"]));
@@ -78,6 +71,13 @@ for (const agent of AGENTS.filter(({ id }) => id !== "opencode")) {
       expect(none.requests_over_budget).toBeGreaterThan(made / 2);
       expect(frugal).toMatchObject({ requests: made, requests_over_budget: 0, misses_unrecoverable: 0 });
       expect(frugal.tokens_sent).toBeLessThan(none.tokens_sent);
+
+      const { blocks, groups } = await context.map();
+      const { digest, group } = blocks.find(({ id }) => id === first.id);
+      const code = codeIn(groups.find(({ id }) => id === group)?.summary ?? digest);
+      expect(await context.lastRequest()).toContain(`#${code}`);
+      await context.turn("recall it", context.call("recall", code));
+      expect(await context.lastRequest()).toContain("the word is marzipan");
     });
 
     test("answers a conductor with no tools and no trace, and says what failed @loopback", async ({

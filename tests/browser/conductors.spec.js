@@ -153,8 +153,13 @@ test("thermocline runs the scorer that the configuration names, and names it @lo
   await readLog(context, longLog("nougat", 900));
   await readLog(context, longLog("fudge"));
   await context.run("set", "conductor", "thermocline");
-  await context.run("set", "budget", String(Math.round((await context.map()).tokens / 0.85)));
-  await expect.poll(async () => (await results(context)).map(({ folded }) => folded)).toEqual([false, true, false]);
+  let budget = Math.round((await context.map()).tokens / 0.85);
+  // The scores are picked up at the first event after they are ready.
+  const foldsAfterAnEvent = async () => {
+    await context.run("set", "budget", String(budget++));
+    return (await results(context)).map(({ folded }) => folded);
+  };
+  await expect.poll(foldsAfterAnEvent).toEqual([false, true, false]);
   await context.status(/Scorer: my scorer\.cjs\.$/);
   expect(await model.progress()).toHaveLength(6);
 });

@@ -38,6 +38,8 @@ pub enum Asides {
     OverItsLines,
     /// As the one prompt of a process that began with [`Start::aside`](super::adapter::Start::aside).
     AsPrompt,
+    /// The same, and [`Aside::listing`](super::aside::Aside::listing) is what it prints with these arguments.
+    AsPromptAfter(&'static [&'static str]),
 }
 
 pub type NewWindow = fn(&Path) -> Box<dyn Window>;

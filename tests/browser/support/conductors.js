@@ -34,9 +34,9 @@ export const test = base.extend({
 
 let logs = 0;
 
-/** Runs a turn in which the agent prints this text. */
+/** Runs a turn in which the agent prints this text, as a command's output and not as a file that it reads. */
 export async function readLog(context, log) {
   const file = `${WORK}/${++logs}.log`;
   context.computer.write(file, log);
-  await context.turn(`log ${logs}`, [context.agent.run(`cat ${file}`)]);
+  await context.turn(`log ${logs}`, [context.agent.run(`grep . ${file}`)]);
 }

@@ -42,6 +42,7 @@ impl Answer {
 #[derive(Clone)]
 pub struct Aside {
     pub request: Completion,
+    pub listing: Arc<[u8]>,
     /// Deleted once the process has gone.
     pub scratch: PathBuf,
 }

@@ -28,6 +28,8 @@ use crate::{
 /// Thinking counts against a reply's limit, and a summary needs little.
 const EFFORT: &str = "low";
 
+const LISTING_LIMIT: Duration = Duration::from_secs(30);
+
 /// For its last words, once its output has ended.
 const EXIT_LIMIT: Duration = Duration::from_secs(3);
 
@@ -45,9 +47,17 @@ pub async fn ask(
         Exit::Failed(trouble) => told(trouble),
         _ => "The session's folder is not trusted.".into(),
     })?;
+    let listing = match way {
+        Asides::AsPromptAfter(arguments) => {
+            daemon.keepers.printed_by(&wanted.program, arguments, &wanted.environment, LISTING_LIMIT).await
+        }
+        Asides::AsPrompt | Asides::OverItsLines => None,
+    };
     let own_files = daemon.home.state.clone();
-    let made =
-        spawn_blocking(move || make_scratch(&own_files, request)).await.map_err(io::Error::other).flatten();
+    let made = spawn_blocking(move || make_scratch(&own_files, request, listing.unwrap_or_default()))
+        .await
+        .map_err(io::Error::other)
+        .flatten();
     let (scratch, aside) =
         made.map_err(|error| format!("Pleat could not write in its own folder: {error}."))?;
     let effort = profile.abilities.effort.then(|| EFFORT.into());
@@ -108,11 +118,11 @@ pub async fn ask(
     ))
 }
 
-fn make_scratch(own_files: &Path, request: Completion) -> io::Result<(TempDir, Aside)> {
+fn make_scratch(own_files: &Path, request: Completion, listing: Vec<u8>) -> io::Result<(TempDir, Aside)> {
     let folder = own_files.join(FOLDER);
     fs::create_dir_all(&folder)?;
     let scratch = tempfile::tempdir_in(folder)?;
-    let aside = Aside { request, scratch: scratch.path().into() };
+    let aside = Aside { request, listing: listing.into(), scratch: scratch.path().into() };
     fs::write(aside.system_file(), &aside.request.system)?;
     Ok((scratch, aside))
 }

@@ -66,6 +66,7 @@ pub const PROFILE: Profile = Profile {
         sign_in: Some(SignIn { command: "codex login", advice: "Run `codex login` in a terminal." }),
     }),
     start: |start| {
+        start.aside.map(aside::write_catalogue).transpose()?;
         let steering = Steering::new(start);
         let (arguments, environment) = (vec!["app-server".into()], steering.environment(start.environment));
         Ok(Launch { arguments, environment, adapter: Box::new(Codex::new(start, steering)) })

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::agents::{
     adapter::{Output, Start},
+    aside::Aside,
     event::{Ending, Event, Login, LoginKind, Resume, Trouble},
     json::readable,
     local_models::LocalModel,
@@ -54,8 +55,7 @@ pub struct Opening {
     local: Option<LocalModel>,
     tools: Option<ServerCommand>,
     for_menu: bool,
-    /// The instructions of a side completion.
-    aside: Option<String>,
+    aside: Option<Aside>,
     has_project_hooks: bool,
     config: Config,
     /// For the provider that the user's settings name. Absent when it is not signed in.
@@ -110,7 +110,7 @@ impl Opening {
             local: start.local_model.cloned(),
             tools: start.tools.cloned(),
             for_menu: start.for_menu,
-            aside: start.aside.map(|aside| aside.request.system.clone()),
+            aside: start.aside.cloned(),
             has_project_hooks: Path::new(start.folder).join(".codex/hooks.json").is_file(),
             config: Config::default(),
             login: None,
@@ -175,8 +175,8 @@ impl Opening {
             params["config"]["model_reasoning_summary"] = "auto".into();
         }
         self.steering.redirect(&mut params["config"]);
-        if let Some(system) = &self.aside {
-            aside::strip(&mut params, system, self.config.mcp_servers.iter().flat_map(HashMap::keys));
+        if let Some(aside) = &self.aside {
+            aside::strip(&mut params, aside, self.config.mcp_servers.iter().flat_map(HashMap::keys));
         }
         let Some(Resume { conversation, branch_at, .. }) = &self.resume else {
             return ("thread/start", params);

@@ -33,7 +33,7 @@ pub const ROUTE: Route = Route {
     applies: "with the next request",
     needs_door: true,
     rewrites: false,
-    asides: Some(Asides::AsPrompt),
+    asides: Some(Asides::AsPromptAfter(super::aside::LIST_MODELS)),
     // Writing to OpenAI's cache costs no more than plain input.
     rules: Rules { reasoning: Reasoning::Dropped, cache_read: 10, cache_write: 100 },
     refusal: |facts| (facts.login == Some(LoginKind::Subscription)).then(|| SUBSCRIPTION.into()),
