@@ -12,7 +12,7 @@ mod http;
 mod limits;
 mod metrics;
 mod quic;
-mod routes;
+pub mod routes;
 mod sockets;
 mod tls;
 pub mod tokens;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use pleat::{
-    agents::event::{Instruction, Trouble},
+    agents::event::{self, Instruction},
     session::{Effect, Exit, Session, Step, Supplied},
     store::Store,
 };
@@ -19,7 +19,7 @@ use pleat_protocol::{
     message::{PageQuery, Reply, Request, ToClient, ToDaemon, Welcome, encode},
 };
 
-use crate::{Troubles, agent::Agent};
+use crate::{Trouble, agent::Agent};
 
 const ABILITIES: Abilities = Abilities { steer: true, rewind: true, ..Abilities::NONE };
 
@@ -32,8 +32,17 @@ pub struct Daemon {
     session: Session,
     seq: Seq,
     agent: Option<Agent>,
+    life: Life,
     /// By the viewer's position.
     peers: BTreeMap<usize, Peer>,
+}
+
+#[derive(PartialEq)]
+enum Life {
+    Well,
+    /// It will store its next step, and tell nobody.
+    Doomed,
+    Dead,
 }
 
 struct Peer {
@@ -54,7 +63,7 @@ impl Daemon {
         let mut store = Store::in_memory().unwrap();
         store.commit(&session.poll_step(now).unwrap().commit).unwrap();
         let (key, peers) = (SecretKey::generate(), BTreeMap::new());
-        Self { key, id, heard: Vec::new(), store, session, seq: Seq(0), agent: None, peers }
+        Self { key, id, heard: Vec::new(), store, session, seq: Seq(0), agent: None, life: Life::Well, peers }
     }
 
     pub fn seq(&self) -> Seq {
@@ -62,16 +71,31 @@ impl Daemon {
     }
 
     pub fn is_at_rest(&self) -> bool {
-        self.session.is_dormant() || self.session.is_idle()
+        !self.is_dead() && (self.session.is_dormant() || self.session.is_idle())
     }
 
-    /// Loses everything that was not committed.
-    pub fn crash(&mut self, now: Millis) {
+    pub fn is_dead(&self) -> bool {
+        self.life == Life::Dead
+    }
+
+    pub fn die(&mut self) {
+        Trouble::Crash.count();
+        self.life = Life::Dead;
+    }
+
+    pub fn die_after_next_commit(&mut self) {
+        if self.life == Life::Well {
+            self.life = Life::Doomed;
+        }
+    }
+
+    /// Without everything that was not committed.
+    pub fn restart(&mut self, now: Millis) {
         self.store = std::mem::replace(&mut self.store, Store::in_memory().unwrap()).reopen().unwrap();
         let was_busy = self.store.load(&self.id).unwrap().document.state.turn.is_some();
         assert!(!was_busy || self.store.unfinished_sessions().unwrap() == [self.id.clone()]);
         self.session = Session::restore(now, self.id.clone(), ABILITIES, self.store.load(&self.id).unwrap());
-        self.agent = None;
+        (self.agent, self.life) = (None, Life::Well);
         self.peers.clear();
     }
 
@@ -80,7 +104,7 @@ impl Daemon {
         self.take_step(now, random);
         if self.agent.take_if(|agent| random.u32(..if agent.is_terminated { 5 } else { 900 }) == 0).is_some()
         {
-            self.session.handle_exit(now, Exit::Failed(Trouble::new("It died.")));
+            self.session.handle_exit(now, Exit::Failed(event::Trouble::new("It died.")));
         }
         for _ in 0..random.usize(..3) {
             if let Some(event) = self.agent.as_mut().and_then(Agent::next_event) {
@@ -91,9 +115,16 @@ impl Daemon {
     }
 
     fn take_step(&mut self, now: Millis, random: &mut Rng) {
-        let Some(Step { commit, effects }) = self.session.poll_step(now) else { return };
+        let Some(Step { commit, effects }) = self.session.poll_step(now).filter(|_| self.life != Life::Dead) else {
+            return;
+        };
         self.store.commit(&commit).unwrap();
         self.seq = commit.patches.last().map_or(self.seq, |patch| patch.seq);
+        if self.life == Life::Doomed {
+            Trouble::CrashAfterCommit.count();
+            self.life = Life::Dead;
+            return;
+        }
         let patches = encode(&ToClient::Patches { session: self.id.clone(), patches: commit.patches });
         for peer in self.peers.values_mut().filter(|peer| peer.is_watching) {
             peer.channel.send(patches.clone()).unwrap();
@@ -125,8 +156,10 @@ impl Daemon {
         random: &mut Rng,
         viewer: usize,
         frame: &[u8],
-        troubles: &mut Troubles,
     ) -> Option<Vec<u8>> {
+        if self.is_dead() {
+            return None;
+        }
         let Some(peer) = self.peers.get_mut(&viewer) else {
             let accepted = channel::accept(now, &self.key, frame, None::<((), &PairingSecret)>).unwrap();
             let peer =
@@ -143,7 +176,7 @@ impl Daemon {
             }
             ToDaemon::Command { id, command: Command::Session { action, .. } } => {
                 if self.store.outcome(&id).unwrap().is_some() {
-                    troubles.repeated_commands += 1;
+                    Trouble::RepeatedCommand.count();
                 } else {
                     let entry = action.entry().and_then(|entry| self.store.entry(&self.id, entry).unwrap());
                     self.session.handle_command(
@@ -168,19 +201,18 @@ impl Daemon {
         now: Millis,
         random: &mut Rng,
         viewer: usize,
-        troubles: &mut Troubles,
     ) -> Option<Vec<u8>> {
-        let peer = self.peers.get_mut(&viewer)?;
+        let peer = self.peers.get_mut(&viewer).filter(|_| self.life != Life::Dead)?;
         if !peer.unread.is_empty() && random.u8(..6) == 0 {
             let (id, request) = peer.unread.swap_remove(random.usize(..peer.unread.len()));
             let reply = match request {
                 Request::Watch { session, since } => {
                     let snapshot = self.store.snapshot(&session, since.as_ref()).unwrap();
-                    troubles.catch_ups += usize::from(!snapshot.fresh);
+                    if !snapshot.fresh { Trouble::CatchUp.count(); }
                     Reply::Snapshot(Box::new(snapshot))
                 }
                 Request::Page { session, query } => {
-                    troubles.older_pages += 1;
+                    Trouble::OlderPage.count();
                     Reply::Page(self.store.page(&session, query).unwrap())
                 }
                 other => panic!("the app asked for {other:?}"),
@@ -189,7 +221,7 @@ impl Daemon {
         }
         if !peer.late.is_empty() && random.u8(..20) == 0 {
             let (read_at, reply) = peer.late.swap_remove(random.usize(..peer.late.len()));
-            troubles.overtaken_replies += usize::from(read_at < self.seq);
+            if read_at < self.seq { Trouble::OvertakenReply.count(); }
             peer.channel.send_bulk(Packed::new(&encode(&reply))).unwrap();
         }
         peer.channel.poll_frame(now)

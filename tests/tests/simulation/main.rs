@@ -1,79 +1,121 @@
-//! One session and several viewers, on a simulated clock and a network that misbehaves.
+//! One session, a relay and several viewers, on a simulated clock and a network that misbehaves.
 //!
 //! The session logic, the store, the encrypted channel and the app's core are the real ones. A seed decides
-//! everything else, so a failure names its seed and can be run again with `SEED=n`.
+//! everything else, so a failure names its seed and can be run again with `SEED=n`. `SEEDS=n` runs that many.
 
 #![allow(clippy::unwrap_used, reason = "helpers here fail a test by panicking, as the tests do")]
 
 mod agent;
 mod daemon;
+mod promises;
+mod relay;
 mod viewer;
 
-use std::collections::BTreeMap;
-
-use fastrand::Rng;
-use pleat_protocol::{
-    Millis,
-    command::{Action, Command, Outcome},
-    document::{Delivery, Kind},
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Mutex,
+        atomic::{AtomicU64, Ordering},
+    },
+    thread,
 };
 
-use self::{daemon::Daemon, viewer::Viewer};
+use fastrand::Rng;
+use pleat_protocol::Millis;
+use pleat_relay::routes::Routes;
 
-const SEEDS: u64 = 12;
-const TICKS: usize = 2_500;
-const VIEWERS: usize = 3;
+use self::{daemon::Daemon, relay::Relay, viewer::Viewer};
+
+const SEEDS: u64 = 300;
 
 /// Far more than it takes to come to rest.
 const MAX_CALM_TICKS: usize = 50_000;
 
-/// How often each kind of trouble came up, so that the test cannot pass by meeting none.
-#[derive(Debug, Default)]
-struct Troubles {
-    cuts: usize,
-    crashes: usize,
-    repeated_commands: usize,
-    overtaken_replies: usize,
-    older_pages: usize,
-    catch_ups: usize,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Trouble {
+    Cut,
+    Stall,
+    Crash,
+    CrashAfterCommit,
+    RelayRestart,
+    RelayLosesDaemon,
+    RepeatedCommand,
+    PromptInDoubt,
+    OvertakenReply,
+    OlderPage,
+    CatchUp,
 }
 
-struct World {
+const KINDS_OF_TROUBLE: usize = Trouble::CatchUp as usize + 1;
+
+/// How often each kind came up, so that the test cannot pass by meeting none.
+static TROUBLES: Mutex<BTreeMap<Trouble, usize>> = Mutex::new(BTreeMap::new());
+
+impl Trouble {
+    fn count(self) {
+        *TROUBLES.lock().unwrap().entry(self).or_default() += 1;
+    }
+}
+
+struct World<'a> {
     now: Millis,
     random: Rng,
     daemon: Daemon,
+    relay: Relay<'a>,
     viewers: Vec<Viewer>,
 }
 
-impl World {
-    fn new(seed: u64) -> Self {
+impl<'a> World<'a> {
+    fn new(seed: u64, routes: &'a Routes) -> Self {
         let (now, mut random) = (1_000_000, Rng::with_seed(seed));
-        let daemon = Daemon::new(now);
-        let viewers = (0..VIEWERS).map(|_| Viewer::new(now, &daemon, random.u64(..))).collect();
-        Self { now, random, daemon, viewers }
+        let (daemon, relay) = (Daemon::new(now), Relay::new(routes));
+        let ways = [None, Some(relay.route()), Some(relay.route())];
+        let viewers = ways.map(|route| Viewer::new(now, &daemon, route, random.u64(..))).into();
+        Self { now, random, daemon, relay, viewers }
     }
 
-    fn tick(&mut self, is_stormy: bool, troubles: &mut Troubles) {
-        let Self { now, random, daemon, viewers } = self;
-        *now += random.u64(..40);
-        if is_stormy && random.u32(..700) == 0 {
-            troubles.crashes += 1;
-            daemon.crash(*now);
-            viewers.iter_mut().for_each(|viewer| viewer.cut(*now, true));
+    fn tick(&mut self, is_stormy: bool) {
+        // Now and then everything stands still, so that even a short run meets the time-outs.
+        let longest = if self.random.u8(..80) == 0 { 4_000 } else { 40 };
+        self.now += self.random.u64(..longest);
+        if is_stormy {
+            self.misbehave();
         }
+        let Self { now, random, daemon, relay, viewers } = self;
+        if daemon.is_dead() {
+            daemon.restart(*now);
+            relay.lose_daemon(*now, true);
+            viewers.iter_mut().for_each(|viewer| viewer.lose_daemon(*now));
+        }
+        relay.tick(*now, random);
         daemon.tick(*now, random);
         for (index, viewer) in viewers.iter_mut().enumerate() {
-            if is_stormy {
-                viewer.misbehave(*now, random, troubles);
-            }
             viewer.use_app(random, is_stormy);
-            viewer.exchange(*now, random, daemon, index, troubles);
+            viewer.exchange(*now, random, daemon, relay, index);
         }
     }
 
-    fn come_to_rest(&mut self, troubles: &mut Troubles) {
+    fn misbehave(&mut self) {
+        let Self { now, random, daemon, relay, viewers } = self;
+        viewers.iter_mut().for_each(|viewer| viewer.misbehave(*now, random));
+        match random.u32(..1_000) {
+            0 => daemon.die(),
+            1 => daemon.die_after_next_commit(),
+            2 => {
+                Trouble::RelayRestart.count();
+                relay.restart(*now, random);
+            }
+            3 => {
+                Trouble::RelayLosesDaemon.count();
+                relay.lose_daemon(*now, random.bool());
+            }
+            _ => {}
+        }
+    }
+
+    fn come_to_rest(&mut self) {
         for _ in 0..MAX_CALM_TICKS {
-            self.tick(false, troubles);
+            self.tick(false);
             if self.daemon.is_at_rest()
                 && self.viewers.iter().all(|viewer| viewer.has_caught_up(self.daemon.seq()))
             {
@@ -82,56 +124,39 @@ impl World {
         }
         panic!("it never came to rest");
     }
+}
 
-    fn check(&self) {
-        let stored = self.daemon.whole_document();
-        self.viewers.iter().for_each(|viewer| assert_eq!(viewer.document(), Some(&stored)));
-        assert!(stored.entries.values().all(|entry| entry.ended_at.is_some()), "an entry never ended");
-
-        let prompts: Vec<_> = (stored.entries.values())
-            .filter_map(|entry| match &entry.kind {
-                Kind::Prompt(prompt) => Some((&prompt.command, prompt.delivery, &entry.text)),
-                _ => None,
-            })
-            .collect();
-        for (pending, outcome) in self.viewers.iter().flat_map(|viewer| &viewer.settled) {
-            if let Command::Session { action: Action::Prompt { .. } | Action::Resend { .. }, .. } =
-                pending.command
-            {
-                let in_transcript = prompts.iter().filter(|(command, ..)| **command == pending.id).count();
-                let in_queue = stored.state.queue.iter().filter(|queued| queued.id == pending.id).count();
-                assert_eq!(in_transcript + in_queue, usize::from(*outcome == Outcome::Done), "{pending:?}");
-            }
-        }
-
-        let mut allowance = BTreeMap::<&String, (usize, usize)>::new();
-        for (_, delivery, text) in prompts {
-            let (at_least, at_most) = allowance.entry(text).or_default();
-            *at_least += usize::from(matches!(delivery, Delivery::Received | Delivery::Unanswered));
-            *at_most += usize::from(delivery != Delivery::NotSent);
-        }
-        for (text, (at_least, at_most)) in allowance {
-            let heard = self.daemon.heard.iter().filter(|heard| *heard == text).count();
-            assert!((at_least..=at_most).contains(&heard), "{text:?} reached the agent {heard} times");
-        }
-    }
+fn run(seed: u64) {
+    let routes = Routes::default();
+    let mut world = World::new(seed, &routes);
+    // Many beginnings find more than a few long runs, but only a long one fills several pages.
+    let ticks = if seed.is_multiple_of(25) { 2_500 } else { world.random.usize(100..400) };
+    (0..ticks).for_each(|_| world.tick(true));
+    world.come_to_rest();
+    promises::check(&world.daemon, &world.viewers);
 }
 
 #[test]
 fn every_viewer_ends_equal_to_the_store_and_every_command_runs_once() {
-    let chosen = std::env::var("SEED").ok().map(|seed| seed.parse().unwrap());
-    let mut troubles = Troubles::default();
-    for seed in chosen.map_or(0..SEEDS, |seed: u64| seed..seed + 1) {
-        println!("seed {seed}");
-        let mut world = World::new(seed);
-        (0..TICKS).for_each(|_| world.tick(true, &mut troubles));
-        world.come_to_rest(&mut troubles);
-        world.check();
+    let number = |name| std::env::var(name).ok().map(|number| number.parse::<u64>().unwrap());
+    if let Some(seed) = number("SEED") {
+        return run(seed);
     }
-    let Troubles { cuts, crashes, repeated_commands, overtaken_replies, older_pages, catch_ups } = troubles;
-    let counts = [cuts, crashes, repeated_commands, overtaken_replies, older_pages, catch_ups];
-    assert!(
-        chosen.is_some() || counts.iter().all(|&count| count >= 10),
-        "too calm to prove anything: {troubles:?}"
-    );
+    let (seeds, next) = (number("SEEDS").unwrap_or(SEEDS), AtomicU64::new(0));
+    let work = || {
+        let mine = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let fails = |&seed: &u64| std::panic::catch_unwind(|| run(seed)).is_err();
+        mine.take_while(|&seed| seed < seeds).filter(fails).take(5).collect::<Vec<_>>()
+    };
+    let failed: Vec<_> = thread::scope(|scope| {
+        let cores = thread::available_parallelism().unwrap().get();
+        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
+    });
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+
+    let troubles = TROUBLES.lock().unwrap();
+    println!("{seeds} seeds met {troubles:?}");
+    let common = troubles.values().filter(|&&count| count >= 10).count();
+    assert_eq!(common, KINDS_OF_TROUBLE, "too calm to prove anything");
 }

@@ -8,11 +8,12 @@ use pleat_protocol::{
     Millis,
     command::{Action, Command, Outcome},
     document::{Answer, Document, Kind},
+    envelope::{CLOSE_NO_DAEMON, Route},
     id::{Seq, SessionId},
     keys::SecretKey,
 };
 
-use crate::{Troubles, daemon::Daemon};
+use crate::{Trouble, daemon::Daemon, relay::{Passage, Refusal, Relay}};
 
 pub struct Viewer {
     pub settled: Vec<(Pending, Outcome)>,
@@ -25,16 +26,19 @@ pub struct Viewer {
 
 struct Link {
     socket: SocketId,
-    /// Traffic vanishes, and neither end is told.
-    is_silent: bool,
+    /// Absent on loopback.
+    passage: Option<Passage>,
+    /// Nothing moves until then, and neither end is told.
+    stalled_until: Millis,
     up: VecDeque<Vec<u8>>,
     down: VecDeque<Vec<u8>>,
 }
 
 impl Viewer {
-    pub fn new(now: Millis, daemon: &Daemon, seed: u64) -> Self {
+    /// With a `route` it goes through the relay.
+    pub fn new(now: Millis, daemon: &Daemon, route: Option<Route>, seed: u64) -> Self {
         let device = Device { key: SecretKey::generate(), name: "Simulated".into() };
-        let pairing = Pairing::new(daemon.key.public(), "http://127.0.0.1", None);
+        let pairing = Pairing::new(daemon.key.public(), "http://127.0.0.1", route);
         let (client, session) = (Client::new(device.clone(), seed), daemon.id.clone());
         let mut viewer = Self { settled: Vec::new(), client, device, pairing, session, link: None };
         viewer.load_page(now, seed, Vec::new());
@@ -53,26 +57,39 @@ impl Viewer {
             && self.document().is_some_and(|document| document.seq == seq)
     }
 
-    pub fn cut(&mut self, now: Millis, is_noticed: bool) {
-        if let Some(link) = self.link.take_if(|_| is_noticed) {
-            self.machine().handle_close(now, link.socket, None);
-        } else if let Some(link) = &mut self.link {
-            link.is_silent = true;
+    /// Only on loopback does that close the socket.
+    pub fn lose_daemon(&mut self, now: Millis) {
+        if self.pairing.route.is_none() {
+            self.close(now, None);
         }
     }
 
-    pub fn misbehave(&mut self, now: Millis, random: &mut Rng, troubles: &mut Troubles) {
+    fn close(&mut self, now: Millis, code: Option<u16>) {
+        if let Some(link) = self.link.take() {
+            self.machine().handle_close(now, link.socket, code);
+        }
+    }
+
+    fn stall(&mut self, until: Millis) {
+        self.link.iter_mut().for_each(|link| link.stalled_until = link.stalled_until.max(until));
+    }
+
+    pub fn misbehave(&mut self, now: Millis, random: &mut Rng) {
         match random.u32(..600) {
-            0..4 => self.cut(now, true),
-            4 => self.cut(now, false),
+            0..4 => self.close(now, None),
+            4 => self.stall(Millis::MAX),
             5 => {
                 let stored = self.machine().outbox().cloned().collect();
                 self.load_page(now, random.u64(..), stored);
             }
             6..10 => return self.client.wake(now),
+            10..12 => {
+                Trouble::Stall.count();
+                return self.stall(now + random.u64(..6_000));
+            }
             _ => return,
         }
-        troubles.cuts += 1;
+        Trouble::Cut.count();
     }
 
     /// A calm user only answers asks and scrolls up.
@@ -111,17 +128,18 @@ impl Viewer {
         now: Millis,
         random: &mut Rng,
         daemon: &mut Daemon,
+        relay: &Relay<'_>,
         index: usize,
-        troubles: &mut Troubles,
     ) {
+        if self.link.as_ref().is_some_and(|link| link.passage.as_ref().is_some_and(Passage::is_closed)) {
+            self.close(now, Some(CLOSE_NO_DAEMON));
+        }
         self.client.handle_timeout(now);
         while let Some((_, effect)) = self.client.poll_effect(now) {
             match (effect, &mut self.link) {
                 (Effect::Dial { socket, .. }, _) => {
                     daemon.hang_up(index);
-                    self.link =
-                        Some(Link { socket, is_silent: false, up: VecDeque::new(), down: VecDeque::new() });
-                    self.machine().handle_open(now, socket);
+                    self.dial(now, socket, relay);
                 }
                 (Effect::Send { socket, frame }, Some(link)) if link.socket == socket => {
                     link.up.push_back(frame)
@@ -133,17 +151,31 @@ impl Viewer {
                 _ => {}
             }
         }
-        let Some(link) = self.link.as_mut().filter(|link| !link.is_silent) else { return };
+        let moves = |link: &&mut Link| now >= link.stalled_until && !link.passage.as_ref().is_some_and(Passage::is_silent);
+        let Some(link) = self.link.as_mut().filter(moves) else { return };
         for frame in take_a_few(&mut link.up, random) {
-            link.down.extend(daemon.handle_frame(now, random, index, &frame, troubles));
+            link.down.extend(daemon.handle_frame(now, random, index, &frame));
         }
-        link.down.extend(std::iter::from_fn(|| daemon.poll_frame(now, random, index, troubles)));
+        link.down.extend(std::iter::from_fn(|| daemon.poll_frame(now, random, index)));
         let socket = link.socket;
         for frame in take_a_few(&mut link.down, random) {
             self.machine().handle_frame(now, socket, &frame);
         }
         let seen = self.document().map_or(Seq(0), |document| document.seq);
         assert!(seen <= daemon.seq(), "a viewer saw what was not committed");
+    }
+
+    fn dial(&mut self, now: Millis, socket: SocketId, relay: &Relay<'_>) {
+        self.link = None;
+        match self.pairing.route.map(|route| relay.admit(now, &route)).transpose() {
+            Ok(passage) => {
+                let (up, down) = Default::default();
+                self.link = Some(Link { socket, passage, stalled_until: 0, up, down });
+                self.machine().handle_open(now, socket);
+            }
+            Err(Refusal::NoAnswer) => self.machine().handle_close(now, socket, None),
+            Err(Refusal::NoDaemon) => self.machine().handle_close(now, socket, Some(CLOSE_NO_DAEMON)),
+        }
     }
 
     /// As after a reload, when only the outbox is left.
