@@ -144,6 +144,10 @@ impl Output {
         });
     }
 
+    pub fn compacted(&mut self) {
+        self.notice(None, Level::Info, "The conversation above was compacted into a summary.");
+    }
+
     /// For a message of a kind that matters, in a shape that we do not know.
     pub fn unreadable(&mut self, agent: &str) {
         let text = format!(

@@ -389,3 +389,16 @@ pub fn allow(label: &str) -> Choice {
 pub fn deny(label: &str) -> Choice {
     Choice { id: "deny".into(), label: label.into(), allows: false, grants: None }
 }
+
+/// What the model reads when its request is denied.
+pub fn denial(answer: &Answer) -> String {
+    match answer.reason.as_deref().map(str::trim) {
+        None | Some("") => "The user denied this.".into(),
+        Some(reason) => format!("The user denied this, and said: {reason}"),
+    }
+}
+
+/// For an agent that cannot restore files, and so needs no name for a prompt.
+pub fn received(prompt: EntryId) -> Event {
+    Event::PromptReceived { prompt, known_as: String::new() }
+}

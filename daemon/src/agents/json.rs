@@ -33,6 +33,12 @@ pub fn readable<T: DeserializeOwned>(list: &serde_json::Value) -> impl Iterator<
     list.as_array().into_iter().flatten().filter_map(|item| T::deserialize(item).ok())
 }
 
+/// The first of a call's arguments that is text. It sums up a call to a tool that we know nothing about.
+pub fn first_text(arguments: &serde_json::Value) -> &str {
+    let mut values = arguments.as_object().into_iter().flat_map(|fields| fields.values());
+    values.find_map(serde_json::Value::as_str).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -1,6 +1,6 @@
 //! Turns a request for permission into an ask with the agent's own choices, and the answer into its outcome.
 
-use pleat_protocol::document::{AskKind, Choice, Format, ToolClass};
+use pleat_protocol::document::{Choice, Format, ToolClass};
 use serde_json::{Value, json};
 
 use super::{
@@ -39,16 +39,12 @@ impl Permission {
         };
         let options = choices(dialect, call, offered);
         let mut asked = Asked {
-            ask: request.to_string(),
             tool: Some(call.id.clone()),
-            kind: AskKind::Permission,
-            wants: wants.into(),
             target,
             detail,
-            edit: None,
             agent_said: Some(call.text()).filter(|said| !said.is_empty()),
-            questions: Vec::new(),
             choices: options.iter().map(|(choice, _)| choice.clone()).collect(),
+            ..Asked::new(request.to_string(), wants)
         };
         // The user can always say no, and the agent then hears that the request was cancelled.
         if !asked.choices.iter().any(|choice| choice.id == deny("").id) {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::agents::{
     adapter::within,
-    event::{Asked, Key, Text, allow, deny},
+    event::{Asked, Key, Text, allow, denial, deny},
 };
 
 /// What must be remembered of a request until it is answered.
@@ -26,16 +26,10 @@ impl Permission {
         let CanUseTool { tool_name, input, tool_use_id, decision_reason, permission_suggestions } = request;
         let text = |field: &str| input[field].as_str().map(str::to_owned);
         let mut asked = Asked {
-            ask: key,
             tool: tool_use_id,
-            kind: AskKind::Permission,
-            wants: "asks to use".into(),
-            target: None,
-            detail: None,
             edit: tools::edit(&tool_name, &input),
             agent_said: text("description").or(decision_reason),
-            questions: Vec::new(),
-            choices: vec![allow("Allow"), deny("Deny")],
+            ..Asked::new(key, "asks to use")
         };
         let mut suggestions = permission_suggestions.unwrap_or_default();
         let path = text("file_path").map(|path| within(folder, &path));
@@ -87,11 +81,7 @@ impl Permission {
     pub fn decide(self, answer: &Answer) -> Decision {
         let update = self.updates.into_iter().find(|(id, _)| *id == answer.choice).map(|(_, update)| update);
         if update.is_none() && answer.choice != allow("").id {
-            let message = match answer.reason.as_deref().map(str::trim) {
-                None | Some("") => "The user denied this.".to_owned(),
-                Some(reason) => format!("The user denied this, and said: {reason}"),
-            };
-            return Decision::Deny { message };
+            return Decision::Deny { message: denial(answer) };
         }
         let updated_input = self.questions.and_then(|(mut input, questions)| {
             let answers = questions.into_iter().zip(&answer.replies).map(|(question, reply)| {

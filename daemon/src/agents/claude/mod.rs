@@ -100,8 +100,6 @@ const VARIABLES: &[(&str, &str)] =
 /// Claude Code tries a refused key ten times, over minutes. An expired login is renewed by the second.
 const MAX_LOGIN_RETRIES: u32 = 3;
 
-const COMPACTED: &str = "The conversation above was compacted into a summary.";
-
 /// The rule for reading covers searching too.
 fn deny_rules(folder: &str) -> [String; 2] {
     // Each of these means something in a pattern or a rule, so any one character stands in for it.
@@ -324,7 +322,7 @@ impl Claude {
             }
             System::CompactBoundary { compact_metadata } => {
                 out.events.extend(compact_metadata.post_tokens.map(|tokens| Event::ContextUsed { tokens }));
-                out.notice(None, Level::Info, COMPACTED);
+                out.compacted();
             }
             System::BackgroundTasksChanged { tasks } => self.background.handle_list(tasks, out),
             System::TaskStarted { task_id, tool_use_id, task_type } => {

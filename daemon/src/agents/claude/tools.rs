@@ -11,6 +11,7 @@ use crate::{
     agents::{
         adapter::within,
         event::{Call, CallResult, Edit, Text},
+        json::first_text,
     },
     attachments::returned_image,
 };
@@ -41,10 +42,7 @@ pub fn call(folder: &str, name: String, input: &Value) -> Call {
             input["questions"][0]["question"].as_str().unwrap_or_default().to_owned(),
             None,
         ),
-        _ => {
-            let first_text = input.as_object().and_then(|fields| fields.values().find_map(Value::as_str));
-            (ToolClass::Other, first_text.unwrap_or_default().to_owned(), None)
-        }
+        _ => (ToolClass::Other, first_text(input).to_owned(), None),
     };
     // The summary of a plain read says all there is to say.
     let is_plain_read = class == ToolClass::Read && input.as_object().is_some_and(|fields| fields.len() == 1);

@@ -1,6 +1,6 @@
 //! Describes Codex's items, which are its messages and its tool calls, in agent-neutral terms.
 
-use pleat_protocol::document::{Format, Level, Todo, TodoStatus, ToolClass, ToolStatus};
+use pleat_protocol::document::{Format, Todo, TodoStatus, ToolClass, ToolStatus};
 
 use super::wire::{Change, Command, Item, ItemKind, McpCall, Part, PlanStep};
 use crate::{
@@ -8,6 +8,7 @@ use crate::{
         adapter::{Output, within},
         diff,
         event::{Call, CallResult, Event, File, Key, Text, TodoChange, Voice},
+        json::first_text,
     },
     attachments::returned_image,
 };
@@ -37,9 +38,7 @@ pub fn show(folder: &str, item: Item, is_done: bool, parent: Option<Key>, out: &
         (ItemKind::EnteredReviewMode, false) => out.emit(activity("reviewing")),
         (ItemKind::CollabAgentToolCall { .. }, false) => out.emit(activity("waiting for subagents")),
         (ItemKind::ContextCompaction, false) => out.emit(activity("compacting the conversation")),
-        (ItemKind::ContextCompaction, true) => {
-            out.notice(None, Level::Info, "The conversation above was compacted into a summary.");
-        }
+        (ItemKind::ContextCompaction, true) => out.compacted(),
         _ => {}
     }
 }
@@ -63,9 +62,7 @@ pub fn describe(folder: &str, item: &ItemKind) -> Option<Call> {
         }
         ItemKind::McpToolCall(McpCall { server, tool, arguments, .. }) => {
             let name = server.as_ref().map_or(tool.clone(), |server| format!("{server}.{tool}"));
-            let first =
-                arguments.as_object().and_then(|fields| fields.values().find_map(|value| value.as_str()));
-            call(&name, ToolClass::Other, first.unwrap_or_default().into(), Some(Text::json(arguments)))
+            call(&name, ToolClass::Other, first_text(arguments).into(), Some(Text::json(arguments)))
         }
         ItemKind::WebSearch { query, action } => {
             call("web_search", ToolClass::Fetch, action["url"].as_str().unwrap_or(query).into(), None)

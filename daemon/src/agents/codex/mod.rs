@@ -35,7 +35,7 @@ use self::{
 use super::{
     Profile, Program, SignIn,
     adapter::{Adapter, Launch, Output, Start},
-    event::{Event, Instruction, Voice},
+    event::{Event, Instruction, Voice, received},
     rpc::{Incoming, Peer, RpcError},
 };
 
@@ -175,7 +175,7 @@ impl Codex {
             Sent::Choice(setting) => self.settings.handle_choice(setting, result.err(), out),
             Sent::Input(prompt) => self.handle_input_taken(prompt, result, out),
             Sent::Command(prompt) => {
-                out.events.extend(result.is_ok().then(|| turn::received(prompt)));
+                out.events.extend(result.is_ok().then(|| received(prompt)));
                 self.handle_input_taken(Some(prompt), result, out);
             }
             Sent::Terminals => self.handle_terminals(result.unwrap_or_default(), out),

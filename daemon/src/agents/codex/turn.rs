@@ -13,7 +13,7 @@ use super::{
 };
 use crate::agents::{
     adapter::Output,
-    event::{Asked, Ending, Event, File, Key, Text, allow, deny},
+    event::{Asked, Ending, Event, File, Key, Text, allow, deny, received},
 };
 
 /// The key of the one ask that is not a request of Codex's.
@@ -55,11 +55,6 @@ impl Turn {
     pub fn recorded_as(&self) -> Option<&str> {
         self.run.as_ref().filter(|run| run.has_prompt && !self.is_reviewing)?.id.as_deref()
     }
-}
-
-/// Codex cannot restore files, so a prompt needs no name.
-pub fn received(prompt: EntryId) -> Event {
-    Event::PromptReceived { prompt, known_as: String::new() }
 }
 
 pub fn text_input(text: &str) -> Value {

@@ -208,8 +208,7 @@ impl Stage {
 }
 
 pub fn bare_ask(kind: AskKind, wants: &str) -> Asked {
-    let (ask, tool, target, detail, edit, agent_said, questions, choices) = Default::default();
-    Asked { ask, tool, kind, wants: wants.into(), target, detail, edit, agent_said, questions, choices }
+    Asked { kind, ..Asked::new(Key::new(), wants) }
 }
 
 pub fn emit(event: &Event) {

@@ -51,16 +51,10 @@ impl Dialogs {
         // pi does not say when it has stopped waiting.
         let patience = timeout.map(|millis| format!(" that waits {} s", (millis / 1000.0).ceil()));
         let mut asked = Asked {
-            ask: id.clone(),
-            tool: None,
-            kind: AskKind::Permission,
-            wants: format!("asks, for an extension{}", patience.unwrap_or_default()),
-            target: None,
             detail: message.filter(|text| !text.is_empty()).map(|text| Text::new(Format::Plain, text)),
-            edit: None,
             agent_said: title,
-            questions: Vec::new(),
             choices: vec![allow("Yes"), deny("No")],
+            ..Asked::new(id.clone(), format!("asks, for an extension{}", patience.unwrap_or_default()))
         };
         if !matches!(dialog, Dialog::Confirm) {
             let option = |label| QuestionOption { label, description: String::new() };

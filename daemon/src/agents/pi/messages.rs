@@ -13,8 +13,6 @@ use crate::agents::{
     event::{Event, Key, Voice},
 };
 
-pub const COMPACTED: &str = "The conversation above was compacted into a summary.";
-
 /// Far more than one reply has. Later ones are shown when the reply ends.
 const MAX_STREAMED_BLOCKS: usize = 1024;
 
@@ -133,7 +131,7 @@ pub fn report_compaction(Compaction { reason, result, error_message }: Compactio
     if let Some(result) = result {
         report_spending(result.usage, out);
         out.events.extend(result.estimated_tokens_after.map(|tokens| Event::ContextUsed { tokens }));
-        out.notice(None, Level::Info, COMPACTED);
+        out.compacted();
     } else if let Some(error) = error_message.filter(|_| reason.as_deref() != Some("manual")) {
         out.quote(Level::Warning, error);
     }

@@ -42,7 +42,7 @@ use super::{
     Profile, Program, SignIn,
     adapter::{Adapter, Departure, Output},
     aside::Answer,
-    event::{Event, Instruction},
+    event::{Event, Instruction, received},
     json,
 };
 
@@ -271,7 +271,7 @@ impl Pi {
         {
             // pi answers this one only when it has finished.
             if let Sent::Compact(prompt) = sent {
-                out.emit(turn::received(prompt));
+                out.emit(received(prompt));
             }
             self.send(sent, command, out);
         }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use pleat_protocol::{
-    document::{Answer, AskKind, Choice, Setting, ToolClass},
+    document::{Answer, Choice, Setting, ToolClass},
     menu::MenuOption,
 };
 
@@ -20,7 +20,7 @@ use super::{
 };
 use crate::agents::{
     adapter::{Output, within},
-    event::{Asked, Event, Key, Text, allow, deny},
+    event::{Asked, Event, Key, Text, allow, denial, deny},
     json,
 };
 
@@ -122,6 +122,7 @@ impl Permissions {
         } else if answer.choice == allow("").id {
             PERMITTED.into()
         } else {
+            // It never equals `PERMITTED`, whatever the user wrote.
             denial(answer)
         };
         UiAnswer::Value(verdict).write(ask, out);
@@ -132,7 +133,7 @@ impl Permissions {
         let path = call.arguments["path"].as_str().map(|path| self.resolve(path));
         let edits = path.as_deref().map(|path| tools::edits(call, path)).unwrap_or_default();
         let (wants, target, detail) = match (tools::command(call), path) {
-            (Some(command), _) => ("asks to run".into(), None, command),
+            (Some(command), _) => ("asks to run".to_owned(), None, command),
             (_, Some(path)) if !edits.is_empty() => {
                 (format!("asks to {name}"), Some(within(&self.folder, &path)), tools::bare_diff(&edits))
             }
@@ -142,16 +143,12 @@ impl Permissions {
         let always =
             Choice { id: ALWAYS.into(), label: "Don't ask again".into(), allows: true, grants: Some(grants) };
         Asked {
-            ask,
             tool: Some(call.id.clone()),
-            kind: AskKind::Permission,
-            wants,
             target,
             detail: Some(detail),
             edit: <[_; 1]>::try_from(edits).ok().map(|[edit]| edit),
-            agent_said: None,
-            questions: Vec::new(),
             choices: vec![allow("Allow"), always, deny("Deny")],
+            ..Asked::new(ask, wants)
         }
     }
 
@@ -176,11 +173,4 @@ impl Permissions {
         }
         plain.to_string_lossy().into_owned()
     }
-}
-
-/// What the model reads. It never equals [`PERMITTED`], whatever the user wrote.
-fn denial(answer: &Answer) -> String {
-    let reason = answer.reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty());
-    reason
-        .map_or("The user denied this.".into(), |reason| format!("The user denied this, and said: {reason}"))
 }

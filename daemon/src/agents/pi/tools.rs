@@ -8,6 +8,7 @@ use crate::{
     agents::{
         adapter::within,
         event::{Call, CallResult, Edit, File, Text},
+        json::first_text,
     },
     attachments::returned_image,
 };
@@ -30,7 +31,7 @@ pub fn describe(folder: &str, call: &ToolCall) -> Call {
         ToolClass::Run => field("command"),
         ToolClass::Read | ToolClass::Edit => path,
         ToolClass::Search => field("pattern").or(path),
-        _ => input.as_object().and_then(|fields| fields.values().find_map(Value::as_str)).map(Into::into),
+        _ => Some(first_text(input).to_owned()),
     };
     let diff = Some(bare_diff(&edits(call, ""))).filter(|diff| !diff.text.is_empty());
     // The summary of a plain read says all there is to say.

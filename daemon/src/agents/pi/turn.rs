@@ -11,7 +11,7 @@ use super::{
 };
 use crate::agents::{
     adapter::Output,
-    event::{Ending, Event, File},
+    event::{Ending, Event, File, received},
 };
 
 #[derive(Default)]
@@ -26,11 +26,6 @@ pub struct Turn {
     steering: VecDeque<EntryId>,
     /// pi's words for what went wrong last, unless something has gone right since.
     error: Option<String>,
-}
-
-/// pi has no name for a prompt, and none is needed, since it cannot restore files.
-pub fn received(prompt: EntryId) -> Event {
-    Event::PromptReceived { prompt, known_as: String::new() }
 }
 
 impl Turn {

@@ -214,7 +214,7 @@ impl Reader for Translator {
                 files: data.filter_map(|data| returned_image(data.into())).collect(),
             });
         } else if line.follows_summary() {
-            out.notice(None, Level::Info, "The conversation above was compacted into a summary.");
+            out.compacted();
         } else if line.kind == "gemini" {
             self.translate_reply(&line, said(), out);
         } else if line.kind == "error" {

@@ -10,6 +10,7 @@ use crate::{
         adapter::within,
         diff,
         event::{Call, CallResult, Edit, Event, Text},
+        json::first_text,
     },
     attachments::returned_image,
 };
@@ -75,11 +76,7 @@ impl RecordedCall {
                 (ToolClass::Agent, field("agent_name"), Some(Text::new(Format::Markdown, field("prompt"))))
             }
             "update_topic" => (ToolClass::Other, field("title"), None),
-            _ => {
-                let first_text =
-                    self.args.as_object().and_then(|fields| fields.values().find_map(Value::as_str));
-                (ToolClass::Other, first_text.unwrap_or_default().to_owned(), None)
-            }
+            _ => (ToolClass::Other, first_text(&self.args).to_owned(), None),
         };
         // The summary of a plain read says all there is to say.
         let is_plain_read = class == ToolClass::Read && self.args.as_object().is_some_and(|it| it.len() == 1);

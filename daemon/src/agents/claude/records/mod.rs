@@ -12,7 +12,7 @@ use self::{
     index::Tree,
     row::{Row, Said},
 };
-use super::{COMPACTED, Claude};
+use super::Claude;
 use crate::{
     agents::{
         adapter::Output,
@@ -57,7 +57,7 @@ impl Reader for Replay {
                 let trouble = Trouble::new("Claude Code could not finish the turn.");
                 out.emit(Event::TurnEnded(Ending::Failed(Trouble { agent_said: Some(text), ..trouble })));
             }
-            Said::Compacted => out.notice(None, Level::Info, COMPACTED),
+            Said::Compacted => out.compacted(),
             Said::Steered | Said::Nothing => {}
         }
         at

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    messages::{COMPACTED, Messages, as_typed, prompted, report_usage},
+    messages::{Messages, as_typed, prompted, report_usage},
     tools,
     wire::{Content, Message, ToolCall, ToolResult},
 };
@@ -147,7 +147,7 @@ impl Reader for Replay {
         match entry.r#type.as_str() {
             "message" => self.handle_message(entry.message, entry.id.clone().unwrap_or_default(), out),
             "custom_message" if entry.display == Some(true) => out.quote(Level::Info, entry.content.text()),
-            "compaction" => out.notice(None, Level::Info, COMPACTED),
+            "compaction" => out.compacted(),
             "branch_summary" => {
                 out.notice(None, Level::Info, "Another branch was left here, and summarised.")
             }
