@@ -4,6 +4,7 @@ use std::{cmp::Reverse, path::PathBuf};
 
 use glob::Pattern;
 
+use super::launch::files::read_settings;
 use crate::process::Environment;
 
 /// Each begins with a variable, `~` or `/`. Managers come first, as they do on a shell's `PATH`.
@@ -74,8 +75,8 @@ fn numbers_in(text: &str) -> Vec<u64> {
 /// Where `npm config set prefix` sends programs.
 fn npm_prefix(environment: &Environment) -> Option<PathBuf> {
     let home = environment.home();
-    let settings = std::fs::read_to_string(home.join(".npmrc")).ok()?;
-    let mut pairs = settings.trim_start_matches('\u{feff}').lines().filter_map(|line| line.split_once('='));
+    let settings = read_settings(&home.join(".npmrc"))?;
+    let mut pairs = settings.lines().filter_map(|line| line.split_once('='));
     let prefix = pairs.rfind(|(key, _)| key.trim() == "prefix")?.1.trim().trim_matches(['"', '\'']);
     let within_home = ["~/", "${HOME}/"].iter().find_map(|start| prefix.strip_prefix(start));
     Some(within_home.map_or_else(|| prefix.into(), |rest| home.join(rest)).join("bin"))

@@ -1,17 +1,14 @@
 //! The variables that decide how an agent reaches the network.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
-use crate::process::Environment;
+use crate::{agents::launch::files::read_settings, process::Environment};
 
 /// Those for HTTPS, for HTTP, for either, and for the hosts that need none.
 pub const PROXY_VARIABLES: [[&str; 2]; 4] =
     [["HTTPS_PROXY", "https_proxy"], ["HTTP_PROXY", "http_proxy"], ["ALL_PROXY", "all_proxy"], NO_PROXY];
 
 const NO_PROXY: [&str; 2] = ["NO_PROXY", "no_proxy"];
-
-/// Far above any `.env` that a person keeps.
-const MAX_FILE_LEN: u64 = 1 << 20;
 
 pub(super) fn first_of<'a>(environment: &'a Environment, names: &[&str]) -> Option<&'a str> {
     names.iter().filter_map(|name| environment.get(name)?.to_str()).map(str::trim).find(|it| !it.is_empty())
@@ -31,17 +28,15 @@ pub fn direct_to_loopback(environment: &Environment, seen: &Environment) -> Envi
 
 /// What a `.env` file sets these variables to, in its order. Any key in it is passed over. This blocks.
 pub fn variables_in<'a>(file: &Path, names: &[&'a str]) -> Vec<(&'a str, String)> {
-    let is_plain = fs::metadata(file).is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE_LEN);
-    let bytes = is_plain.then(|| fs::read(file).ok()).flatten().unwrap_or_default();
     let read = |line: &str| {
-        let line = line.trim_start_matches('\u{feff}').trim();
+        let line = line.trim();
         let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once(['=', ':'])?;
         let (name, value) = (names.iter().find(|known| **known == name.trim())?, value.trim());
         let quoted = |quote| Some(value.strip_prefix(quote)?.split_once(quote)?.0);
         let value = ['"', '\'', '`'].into_iter().find_map(quoted).or(value.split('#').next())?;
         Some((*name, value.trim().to_owned()))
     };
-    String::from_utf8_lossy(&bytes).lines().filter_map(read).collect()
+    read_settings(file).unwrap_or_default().lines().filter_map(read).collect()
 }
 
 #[cfg(test)]
@@ -52,7 +47,7 @@ mod tests {
     fn only_the_named_variables_are_taken_from_a_file() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let text = "KEY=made-up\n# A=no\nexport A = 'http://a/#b' # c\r\nB=http://b:1 # c\nAB=no\nC: \"c\"";
-        fs::write(&file, text).unwrap();
+        std::fs::write(&file, text).unwrap();
         let expected =
             [("A", "http://a/#b"), ("B", "http://b:1"), ("C", "c")].map(|(name, it)| (name, it.into()));
         assert_eq!(variables_in(file.path(), &["A", "B", "C"]), expected);

@@ -1,9 +1,7 @@
 //! The daemon's end of `bridge.js`: putting it on disk, and the words that the two share.
 
 use std::{
-    fs,
-    io::{self, Write},
-    os::unix::fs::DirBuilderExt,
+    io,
     path::{Path, PathBuf},
 };
 
@@ -14,6 +12,7 @@ use super::{context::Traits, wire::OfferedModel};
 use crate::{
     agents::{
         event::{Login, LoginKind},
+        launch::files,
         local_models::LocalModel,
     },
     context,
@@ -110,21 +109,9 @@ impl Payer {
 pub fn install(own_files: &Path) -> io::Result<PathBuf> {
     let folder = own_files.join(FOLDER);
     let tools = json!({"prefix": TOOL_PREFIX, "tools": context::tools::definitions()});
-    write(&folder.join("tools.json"), &tools.to_string())?;
-    SOURCES.iter().try_for_each(|(name, source)| write(&folder.join(name), source))?;
+    files::replace(&folder.join("tools.json"), &tools.to_string())?;
+    SOURCES.iter().try_for_each(|(name, source)| files::replace(&folder.join(name), source))?;
     Ok(folder.join(SOURCES[0].0))
-}
-
-/// Replaces the file in one step, since another pi may be loading it.
-pub fn write(path: &Path, content: &str) -> io::Result<()> {
-    if !fs::read(path).is_ok_and(|found| found == content.as_bytes()) {
-        let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(content.as_bytes())?;
-        file.persist(path)?;
-    }
-    Ok(())
 }
 
 /// The server becomes a provider of its own, so pi has no vendor's key to send to it.

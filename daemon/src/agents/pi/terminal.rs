@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 
 use super::{Pi, bridge, messages::Messages, permissions::Permissions, records, startup::Startup};
 use crate::{
-    agents::{Profile, adapter::Adapter},
+    agents::{Profile, adapter::Adapter, launch::files},
     process::Environment,
 };
 
@@ -40,7 +40,7 @@ pub fn install(loader: &Path, own_files: &Path) -> anyhow::Result<()> {
     bridge::install(own_files).with_context(|| format!("Cannot write in {}", own_files.display()))?;
     let folder = serde_json::to_string(own_files)?;
     let source = LOADER.replacen("STATE_FOLDER = \"\"", &format!("STATE_FOLDER = {folder}"), 1);
-    bridge::write(loader, &source).with_context(|| format!("Cannot write {}", loader.display()))
+    files::replace(loader, &source).with_context(|| format!("Cannot write {}", loader.display()))
 }
 
 /// Returns whether it was there.

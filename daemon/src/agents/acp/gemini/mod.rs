@@ -18,6 +18,7 @@ use crate::{
         Profile, Program, SignIn,
         adapter::{Launch, Start},
         event::{Event, Login, LoginKind, Trouble},
+        launch::files,
     },
     process::Environment,
 };
@@ -127,7 +128,7 @@ fn write_policy(own_files: &Path, within: &str) -> std::io::Result<PathBuf> {
     let pattern = format!(r#""(file_path|dir_path|include)":[^:]*{}["/]"#, regex_lite::escape(within));
     let rule = toml::toml! { [[rule]] toolName = (tools.to_vec()) argsPattern = (pattern) decision = "deny" priority = 999 };
     let file = own_files.join(format!("gemini-policy-{}.toml", Path::new(within).components().count()));
-    std::fs::write(&file, rule.to_string())?;
+    files::replace(&file, &rule.to_string())?;
     Ok(file)
 }
 

@@ -1,17 +1,14 @@
 //! Reads the few of Gemini CLI's settings that decide how it starts, or what the user must be told.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
 use super::{config_folder, pattern};
-use crate::{agents::json, process::Environment};
-
-/// Far above any settings file that a person keeps.
-const MAX_FILE_LEN: u64 = 1 << 20;
+use crate::{
+    agents::{json, launch::files::read_settings},
+    process::Environment,
+};
 
 /// More than a list of commands can usefully show.
 const MAX_OWN_COMMANDS: usize = 500;
@@ -120,6 +117,5 @@ impl UserSettings {
 }
 
 fn read_file(path: &Path) -> Option<Value> {
-    fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_LEN)?;
-    json::parse_settings(&String::from_utf8_lossy(&fs::read(path).ok()?))
+    json::parse_settings(&read_settings(path)?)
 }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    fs,
     hash::{BuildHasher, RandomState},
     path::{Path, PathBuf},
 };
@@ -21,6 +20,7 @@ use crate::{
         adapter::Output,
         event::{Ending, Event},
         json,
+        launch::files::read_settings,
         records::format::{About, Index, Reader, Records, parse_time},
     },
     process::Environment,
@@ -53,10 +53,8 @@ fn files(environment: &Environment) -> Vec<PathBuf> {
         session_dir: PathBuf,
     }
     let own = config_folder(environment);
-    let configured = || {
-        let settings = fs::read_to_string(own.join("settings.json")).ok()?;
-        Some(json::parse::<Settings>(settings.trim_start_matches('\u{feff}'))?.session_dir)
-    };
+    let configured =
+        || Some(json::parse::<Settings>(&read_settings(&own.join("settings.json"))?)?.session_dir);
     let (folder, pattern) = match path_in(environment, "PI_CODING_AGENT_SESSION_DIR").or_else(configured) {
         Some(named) => (expand(environment, &named), "*.jsonl"),
         None => (own.join("sessions"), "*/*.jsonl"),

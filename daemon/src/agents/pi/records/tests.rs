@@ -1,5 +1,7 @@
 //! `session.jsonl` was written by the real program. Fields that we skip are left out.
 
+use std::fs;
+
 use expect_test::expect;
 use proptest::{prelude::*, test_runner::RngSeed};
 

@@ -1,6 +1,6 @@
 //! Decides whether Gemini CLI's provider can be put behind the gateway, and puts it there.
 
-use std::{fs, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use super::{SUBSCRIPTION, contents::Contents};
 use crate::{
@@ -10,6 +10,7 @@ use crate::{
         },
         adapter::Start,
         gateway::{Gateway, PROXY_VARIABLES, Upstream, direct_to_loopback, variables_in},
+        launch::files,
     },
     process::Environment,
 };
@@ -65,10 +66,7 @@ fn kept_from_commands(
     own_url: Option<&str>,
 ) -> Option<Environment> {
     let script = own_files.join("gemini-commands.bash");
-    // Another session's command may be reading it.
-    if fs::read_to_string(&script).ok().as_deref() != Some(FOR_COMMANDS) {
-        fs::write(&script, FOR_COMMANDS).ok()?;
-    }
+    files::replace(&script, FOR_COMMANDS).ok()?;
     let own_script = environment.get("BASH_ENV").filter(|own| *own != script).and_then(|own| own.to_str());
     let environment = environment.with("PLEAT_OWN_BASH_ENV", own_script).with("PLEAT_OWN_BASE_URL", own_url);
     Some(environment.with("BASH_ENV", Some(script.to_str()?)).with("GEMINI_CLI", None))

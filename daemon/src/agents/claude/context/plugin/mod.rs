@@ -1,8 +1,7 @@
 //! Pleat's end of its plugin: the files that Claude Code loads, and the answers to what they ask at the door.
 
 use std::{
-    fs,
-    io::{self, Write},
+    io,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
@@ -19,7 +18,10 @@ use serde_json::Value;
 
 use super::{NOTE, rewrite::words};
 use crate::{
-    agents::route::{Held, Piece},
+    agents::{
+        launch::files,
+        route::{Held, Piece},
+    },
     context::{Handle, door::Door},
     lock,
 };
@@ -98,18 +100,10 @@ struct ToolResult<'a> {
     is_error: bool,
 }
 
-/// Replaces each file in one step, since another Claude Code may be loading it.
+/// Returns the folder that Claude Code must load.
 pub fn install(own_files: &Path) -> io::Result<PathBuf> {
     let plugin = own_files.join("claude-plugin");
-    for (name, source) in FILES {
-        let path = plugin.join(name);
-        if !fs::read(&path).is_ok_and(|found| found == source.as_bytes()) {
-            path.parent().map(fs::create_dir_all).transpose()?;
-            let mut file = tempfile::NamedTempFile::new_in(own_files)?;
-            file.write_all(source.as_bytes())?;
-            file.persist(&path)?;
-        }
-    }
+    FILES.iter().try_for_each(|(name, source)| files::replace(&plugin.join(name), source))?;
     Ok(plugin)
 }
 

@@ -1,5 +1,7 @@
 //! Starts an agent's program under a keeper, with the adapter that goes with it.
 
+pub mod files;
+
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
