@@ -88,6 +88,11 @@ impl Environment {
         self.variables().find(|(name, _)| *name == wanted).map(|(_, value)| value)
     }
 
+    /// The path that a variable names. An empty one counts as unset.
+    pub fn path_in(&self, name: &str) -> Option<PathBuf> {
+        self.get(name).filter(|path| !path.is_empty()).map(PathBuf::from)
+    }
+
     /// The folders of `PATH`. A relative one could find a program in the project, so it is left out.
     pub fn path(&self) -> Vec<PathBuf> {
         std::env::split_paths(self.get("PATH").unwrap_or_default())

@@ -24,6 +24,7 @@ use pleat_protocol::{
 use serde::Deserialize;
 use serde_json::Value;
 
+pub use self::records::home;
 use self::{
     asks::Permission,
     background::Background,

@@ -33,10 +33,8 @@ pub struct Holder {
 
 /// How an agent shows which conversation it has open.
 enum Sign {
-    /// A file for each process, in `sessions` under its config folder, which is `default` under the home folder.
-    Registry {
-        default: &'static str,
-    },
+    /// A file for each process, in this folder.
+    Registry(PathBuf),
     /// It keeps files open that are named after the conversation.
     OpenFile,
     Nothing,
@@ -51,10 +49,8 @@ impl Shelf {
     pub fn holder(&self, folder: &str, conversation: &str) -> Option<Holder> {
         let mut table = Table(System::new().ok()?);
         let sign = self.sign();
-        if let Sign::Registry { default } = sign {
-            let config =
-                self.config_folder().map_or_else(|| self.environment.home().join(default), PathBuf::from);
-            let files = config.join("sessions").read_dir().ok()?.flatten();
+        if let Sign::Registry(registry) = &sign {
+            let files = registry.read_dir().ok()?.flatten();
             let pid =
                 files.filter_map(|file| registered(&file, conversation)).find_map(|(pid, written_at)| {
                     // A process that was killed leaves its file behind, and its id goes to another.
@@ -74,7 +70,9 @@ impl Shelf {
 
     fn sign(&self) -> Sign {
         match self.profile.id {
-            id if id == claude::PROFILE.id => Sign::Registry { default: ".claude" },
+            id if id == claude::PROFILE.id => {
+                Sign::Registry(claude::home(&self.environment).join("sessions"))
+            }
             id if id == codex::PROFILE.id => Sign::OpenFile,
             _ => Sign::Nothing,
         }

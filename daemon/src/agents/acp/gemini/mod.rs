@@ -161,8 +161,7 @@ fn is_set(environment: &Environment, name: &str) -> bool {
 }
 
 fn config_folder(environment: &Environment) -> PathBuf {
-    let moved = environment.get(HOME_VARIABLE).filter(|path| !path.is_empty());
-    moved.map_or_else(|| environment.home(), PathBuf::from).join(".gemini")
+    environment.path_in(HOME_VARIABLE).unwrap_or_else(|| environment.home()).join(".gemini")
 }
 
 /// A glob pattern for `rest` within `folder`.

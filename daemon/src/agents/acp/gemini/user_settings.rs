@@ -31,9 +31,10 @@ pub struct UserSettings {
 
 impl UserSettings {
     pub fn read(environment: &Environment, project: &str) -> Self {
-        let named = |name| environment.get(name).filter(|path| !path.is_empty()).map(PathBuf::from);
-        let system = named("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| SYSTEM_FILE.into());
-        let defaults = named("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
+        let system =
+            environment.path_in("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| SYSTEM_FILE.into());
+        let defaults = environment
+            .path_in("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
             .unwrap_or_else(|| system.with_file_name("system-defaults.json"));
         let folders = [Path::new(project).join(".gemini"), config_folder(environment)];
         let files = [system, folders[0].join("settings.json"), folders[1].join("settings.json"), defaults];

@@ -30,9 +30,12 @@ pub const RECORDS: Records = Records {
     terminal_arguments: |conversation| vec!["--resume".into(), conversation.into()],
 };
 
+pub fn home(environment: &Environment) -> PathBuf {
+    environment.path_in("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.home().join(".claude"))
+}
+
 fn files(environment: &Environment) -> Vec<PathBuf> {
-    let moved = environment.get("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty());
-    let projects = moved.map_or_else(|| environment.home().join(".claude"), PathBuf::from).join("projects");
+    let projects = home(environment).join("projects");
     let pattern = format!("{}/*/*.jsonl", glob::Pattern::escape(&projects.to_string_lossy()));
     glob::glob(&pattern).into_iter().flatten().flatten().collect()
 }

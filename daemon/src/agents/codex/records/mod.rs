@@ -38,8 +38,7 @@ pub const RECORDS: Records = Records {
 };
 
 pub fn home(environment: &Environment) -> PathBuf {
-    let named = environment.get("CODEX_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    named.unwrap_or_else(|| environment.home().join(".codex"))
+    environment.path_in("CODEX_HOME").unwrap_or_else(|| environment.home().join(".codex"))
 }
 
 fn files(environment: &Environment) -> Vec<PathBuf> {

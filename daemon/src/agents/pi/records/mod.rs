@@ -34,11 +34,7 @@ pub const RECORDS: Records = Records {
 };
 
 pub fn config_folder(environment: &Environment) -> PathBuf {
-    expand(environment, &path_in(environment, "PI_CODING_AGENT_DIR").unwrap_or("~/.pi/agent".into()))
-}
-
-fn path_in(environment: &Environment, variable: &str) -> Option<PathBuf> {
-    environment.get(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+    expand(environment, &environment.path_in("PI_CODING_AGENT_DIR").unwrap_or("~/.pi/agent".into()))
 }
 
 fn expand(environment: &Environment, path: &Path) -> PathBuf {
@@ -55,7 +51,7 @@ fn files(environment: &Environment) -> Vec<PathBuf> {
     let own = config_folder(environment);
     let configured =
         || Some(json::parse::<Settings>(&read_settings(&own.join("settings.json"))?)?.session_dir);
-    let (folder, pattern) = match path_in(environment, "PI_CODING_AGENT_SESSION_DIR").or_else(configured) {
+    let (folder, pattern) = match environment.path_in("PI_CODING_AGENT_SESSION_DIR").or_else(configured) {
         Some(named) => (expand(environment, &named), "*.jsonl"),
         None => (own.join("sessions"), "*/*.jsonl"),
     };
