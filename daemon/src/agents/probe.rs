@@ -10,7 +10,7 @@ use std::{
 };
 
 use futures_util::StreamExt;
-use pleat_protocol::{document::Chosen, limits::label, menu::Menu};
+use pleat_protocol::{limits::label, menu::Menu};
 use tokio::{
     io::AsyncWriteExt,
     process::{ChildStdin, ChildStdout},
@@ -163,18 +163,11 @@ impl Subject {
     }
 
     async fn run(&self, daemon: &Daemon, finding: &mut Finding) -> Result<(), Trouble> {
+        let folder = self.trusted_folder.clone().unwrap_or("/".into());
         let wanted = Wanted {
-            program: self.program.clone(),
-            folder: self.trusted_folder.clone().unwrap_or("/".into()),
             is_trusted: self.trusted_folder.is_some(),
-            resume: None,
-            chosen: Chosen::default(),
-            local_model: None,
             for_menu: true,
-            aside: None,
-            tools: None,
-            door: None,
-            environment: self.environment.clone(),
+            ..Wanted::new(self.program.clone(), folder, self.environment.clone())
         };
         let (Kept { mut keeper, stdin, stdout, stderr }, adapter) =
             launch(daemon, self.profile, &wanted).await?;

@@ -40,6 +40,23 @@ pub struct Wanted {
 }
 
 impl Wanted {
+    /// A new conversation in a trusted folder, with nothing chosen and nothing added.
+    pub fn new(program: PathBuf, folder: String, environment: Environment) -> Self {
+        Self {
+            program,
+            folder,
+            is_trusted: true,
+            resume: None,
+            chosen: Chosen::default(),
+            local_model: None,
+            for_menu: false,
+            aside: None,
+            environment,
+            tools: None,
+            door: None,
+        }
+    }
+
     /// For what the agent or its commands print.
     pub fn without_secrets(&self, text: &str) -> String {
         let text = self.environment.without_secrets(text);

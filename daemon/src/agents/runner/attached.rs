@@ -49,19 +49,7 @@ impl Runner {
         let ticket = Ticket::issue(daemon, session, workspace::of(daemon, folder.as_ref()), offer);
         let mut adapter = bridge::adapter(&folder, &ticket.id);
         let mut own_calls = OwnCalls::new(Some(ticket));
-        let wanted = Wanted {
-            program: PathBuf::new(),
-            folder,
-            is_trusted: true,
-            resume: None,
-            chosen,
-            local_model: None,
-            for_menu: false,
-            aside: None,
-            environment,
-            tools: None,
-            door: None,
-        };
+        let wanted = Wanted { chosen, ..Wanted::new(PathBuf::new(), folder, environment) };
         info!(agent = bridge::AGENT.id, "agent attached");
 
         let (reading, writing) = attached.socket.into_split();
