@@ -11,7 +11,7 @@ use pleat_protocol::{Millis, limits::label};
 
 use super::{
     Records, Shelf,
-    file::{Line, RecordFile, Stamp},
+    file::{RecordFile, Stamp},
     format::About,
 };
 use crate::lock;
@@ -91,19 +91,7 @@ impl Catalogue {
 }
 
 fn read_start(records: &Records, path: &Path) -> Option<About> {
-    let mut file = RecordFile::open(path).ok()?;
-    let (mut index, mut at) = ((records.index)(path), 0);
-    while at < MAX_START_LEN {
-        let (line, next) = file.line_at(at).ok()??;
-        if let Line::Whole(line) = line {
-            index.handle_line(at, &line);
-            if let Some(about) = index.about() {
-                return Some(about);
-            }
-        }
-        at = next;
-    }
-    None
+    RecordFile::open(path).ok()?.about((records.index)(path), MAX_START_LEN)
 }
 
 /// The id ends up on a command line, and trust is given to a folder's one true path.

@@ -11,6 +11,7 @@ use pleat_protocol::Millis;
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
+use super::format::{About, Index};
 use crate::process::MAX_LINE_LEN;
 
 /// Enough of a line's end to hold an id or a time, which a file that was written anew has elsewhere.
@@ -81,9 +82,9 @@ impl RecordFile {
             self.reader.seek(SeekFrom::Start(at))?;
         }
         let mut bytes = Vec::new();
-        let mut len = (&mut self.reader).take(MAX_LINE_LEN as u64).read_until(b'\n', &mut bytes)?;
+        let mut len = (&mut self.reader).take(MAX_LINE_LEN as u64 + 1).read_until(b'\n', &mut bytes)?;
         let is_ended = bytes.ends_with(b"\n");
-        let is_too_long = !is_ended && len == MAX_LINE_LEN;
+        let is_too_long = !is_ended && len > MAX_LINE_LEN;
         if is_too_long {
             bytes = Vec::new();
             len += self.reader.skip_until(b'\n')?;
@@ -104,6 +105,22 @@ impl RecordFile {
             () => Line::Skipped,
         };
         Ok(Some((line, self.at)))
+    }
+
+    /// What `index` makes of as few lines as it needs. None that begins at or beyond `end` is read.
+    pub fn about(&mut self, mut index: Box<dyn Index>, end: u64) -> Option<About> {
+        let mut at = 0;
+        while at < end {
+            let (line, next) = self.line_at(at).ok()??;
+            if let Line::Whole(line) = line {
+                index.handle_line(at, &line);
+                if let Some(about) = index.about() {
+                    return Some(about);
+                }
+            }
+            at = next;
+        }
+        None
     }
 
     /// The bytes just before `end`, which stay the same for as long as the file only grows.

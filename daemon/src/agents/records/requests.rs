@@ -59,15 +59,5 @@ pub fn read(path: &Path, mut each: impl FnMut(Request)) -> io::Result<&'static P
 }
 
 fn about(profile: &Profile, path: &Path, file: &mut RecordFile) -> Option<About> {
-    let (mut index, mut at) = ((profile.records.as_ref()?.index)(path), 0);
-    loop {
-        let (line, next) = file.line_at(at).ok()??;
-        if let Line::Whole(line) = line {
-            index.handle_line(at, &line);
-        }
-        if let Some(about) = index.about() {
-            return Some(about);
-        }
-        at = next;
-    }
+    file.about((profile.records.as_ref()?.index)(path), u64::MAX)
 }
