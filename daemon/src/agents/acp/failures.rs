@@ -7,6 +7,9 @@ use crate::agents::{event::Trouble, rpc::RpcError};
 
 const LOGIN_REQUIRED: i64 = -32000;
 
+/// A provider's error is wrapped once by its client, and once more by each proxy.
+const MAX_WRAPPINGS: usize = 8;
+
 pub const REFUSAL: &str = "The model refused to go on. Word the prompt differently, or pick another model.";
 
 pub fn signed_out(dialect: &dyn Dialect, agent_said: Option<String>) -> Trouble {
@@ -41,6 +44,25 @@ pub fn words(error: &RpcError) -> String {
 
 /// The message within a provider's error, if `text` is one in JSON.
 pub fn unwrapped(text: &str) -> String {
-    let error: Value = serde_json::from_str(text).unwrap_or_default();
-    error["error"]["message"].as_str().map_or_else(|| text.trim().to_owned(), unwrapped)
+    let mut text = text.to_owned();
+    for _ in 0..MAX_WRAPPINGS {
+        let error: Value = serde_json::from_str(&text).unwrap_or_default();
+        let Some(message) = error["error"]["message"].as_str() else { break };
+        text = message.to_owned();
+    }
+    text.trim().to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_is_unwrapped_eight_times_at_most() {
+        let wrapped = |times: usize| {
+            (0..times)
+                .fold("No.".to_owned(), |text, _| serde_json::json!({"error": {"message": text}}).to_string())
+        };
+        assert_eq!([unwrapped(&wrapped(8)), unwrapped(&wrapped(9))], [wrapped(0), wrapped(1)]);
+    }
 }
