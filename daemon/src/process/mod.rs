@@ -1,4 +1,4 @@
-//! Owns every child process. Each runs under a keeper, so none outlives the daemon.
+//! Runs agents, terminals and their helpers. Each runs under a keeper, so none outlives the daemon.
 
 mod environment;
 pub mod keeper;

@@ -1,4 +1,4 @@
-//! A scripted stand-in, so that a newcomer can see Pleat work without an account. It touches no file.
+//! A scripted stand-in, so that a newcomer can see Pleat work without an account. It touches none of the user's files.
 //!
 //! It is `pleat` run again, under a keeper like any agent, and speaks [`Instruction`] and [`Event`] as JSON lines.
 

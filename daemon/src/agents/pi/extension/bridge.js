@@ -1,5 +1,5 @@
 // Pleat's extension for pi. It is loaded for one process, and speaks to the daemon through pi's own UI requests.
-// It decides nothing: `bridge.rs` holds the other end of each message.
+// It decides nothing: the daemon does, and `bridge.rs` has the words that the two share.
 
 import { answerAside } from "./aside.js";
 import { standing, whenStandingChanges } from "./standing.js";
