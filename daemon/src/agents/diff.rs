@@ -45,14 +45,7 @@ impl Edit {
     /// The change as it would fall in the file now.
     fn diff_against_file(&self) -> Option<Text> {
         let (Self::Write { path, .. } | Self::Replace { path, .. }) = self;
-        let before = match fs::metadata(path) {
-            // Anything but a plain file could block for ever, as a FIFO does.
-            Ok(file) if file.is_file() && file.len() <= MAX_FILE_LEN => {
-                String::from_utf8_lossy(&fs::read(path).ok()?).into_owned()
-            }
-            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-            _ => return None,
-        };
+        let before = content_of(path)?;
         let (before, after) = match self {
             Self::Write { content, .. } => (before, content.clone()),
             Self::Replace { old, new, everywhere, .. } => {
@@ -68,6 +61,18 @@ impl Edit {
             }
         };
         between(&before, &after)
+    }
+}
+
+/// Empty if there is no such file yet. Absent if it is too large, or cannot be read.
+fn content_of(path: &str) -> Option<String> {
+    match fs::metadata(path) {
+        // Anything but a plain file could block for ever, as a FIFO does.
+        Ok(file) if file.is_file() && file.len() <= MAX_FILE_LEN => {
+            Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Some(String::new()),
+        _ => None,
     }
 }
 
@@ -139,5 +144,14 @@ mod tests {
         assert_eq!(replace("z", false)("/dev/zero".into()).diff_against_file(), None);
         let everywhere = replace("z", true)("/dev/zero".into()).whole_diff().text;
         assert_eq!(everywhere, "This change is made at every place in the file that matches.\n-z\n+x\n");
+    }
+
+    #[test]
+    fn a_file_is_read_up_to_eight_mebibytes() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for (len, is_read) in [(8 << 20, true), ((8 << 20) + 1, false)] {
+            file.as_file().set_len(len).unwrap();
+            assert_eq!(content_of(file.path().to_str().unwrap()).is_some(), is_read);
+        }
     }
 }

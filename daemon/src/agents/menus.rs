@@ -137,3 +137,30 @@ pub(super) fn capped(mut menu: Menu) -> Menu {
     models.chain(menu.modes.iter_mut().flat_map(words)).chain(commands).for_each(|text| *text = label(text));
     menu
 }
+
+#[cfg(test)]
+mod tests {
+    use pleat_protocol::menu::{Model, SlashCommand};
+
+    use super::*;
+
+    #[test]
+    fn a_menu_has_two_thousand_of_each_kind() {
+        let option = MenuOption { id: "a".into(), name: "A".into(), description: String::new() };
+        let model = Model { option: option.clone(), runs_as: "a".into(), efforts: Vec::new() };
+        let command = SlashCommand {
+            name: "a".into(),
+            description: String::new(),
+            hint: String::new(),
+            terminal_only: false,
+        };
+        for count in [2_000, 2_001] {
+            let menu = capped(Menu {
+                models: vec![model.clone(); count],
+                modes: vec![option.clone(); count],
+                commands: vec![command.clone(); count],
+            });
+            assert_eq!([menu.models.len(), menu.modes.len(), menu.commands.len()], [2_000; 3]);
+        }
+    }
+}

@@ -263,4 +263,20 @@ mod tests {
             "1 bad key $ANTHROPIC_API_KEY in /home/someone"
         );
     }
+
+    #[test]
+    fn a_credential_has_at_least_eight_bytes() {
+        let environment = Environment::of(&[("A_KEY", "1234567"), ("B_KEY", "abcdefgh")]);
+        assert_eq!(environment.without_secrets("1234567 abcdefgh"), "1234567 $B_KEY");
+    }
+
+    #[test]
+    fn the_terminals_of_the_latest_256_folders_are_remembered() {
+        let environments = Environments::default();
+        (0..257).for_each(|n| environments.remember_for_folder(&n.to_string(), Environment::of(&[])));
+        assert_eq!(
+            ["0", "1", "256"].map(|folder| environments.of_terminal(folder).is_some()),
+            [false, true, true]
+        );
+    }
 }

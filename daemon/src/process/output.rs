@@ -90,4 +90,18 @@ mod tests {
         let said = last_words(format!("{}the end", "noise ".repeat(100_000)).as_bytes()).await;
         assert!(said.starts_with("… noise") && said.ends_with("the end") && said.len() < LAST_WORDS_LEN + 4);
     }
+
+    #[tokio::test]
+    async fn a_line_may_be_exactly_as_long_as_the_limit() {
+        assert_eq!(Lines::default().0.max_length(), 64 << 20);
+        let lines = FramedRead::new(&b"1234\n12345\n"[..], Lines::with_limit(4)).map(Result::unwrap);
+        assert_eq!(lines.collect::<Vec<_>>().await, [Line::Whole("1234".into()), Line::TooLong]);
+    }
+
+    #[tokio::test]
+    async fn last_words_are_whole_up_to_two_kibibytes() {
+        let most = "a ".repeat(1024);
+        assert_eq!(last_words(most.as_bytes()).await, most);
+        assert_eq!(last_words(format!("{most}b").as_bytes()).await, format!("… {}b", "a ".repeat(1023)));
+    }
 }

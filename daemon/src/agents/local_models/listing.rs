@@ -144,6 +144,14 @@ mod tests {
         assert_eq!([open_ai(other, Some("vllm")), open_ai(b"<html>", None)], [None, None]);
     }
 
+    #[test]
+    fn a_server_offers_a_thousand_models() {
+        for count in [1_000, 1_001] {
+            let json = Value::Array(vec![json!({"id": "a"}); count]).to_string();
+            assert_eq!(open_ai(json.as_bytes(), None).unwrap().len(), 1_000);
+        }
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

@@ -148,12 +148,12 @@ mod tests {
 
     use super::*;
 
-    /// What is listed where vLLM is guessed to be, with `routes` standing in on a port of our own.
-    async fn guessed(routes: Router) -> Option<Vec<String>> {
+    /// What is listed where vLLM is configured or guessed to be, with `routes` standing in on a port of our own.
+    async fn listed(routes: Router, is_guess: bool) -> Option<Vec<String>> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let config = toml::from_str(&format!("url = 'http://{}'", listener.local_addr().unwrap())).unwrap();
         tokio::spawn(axum::serve(listener, routes).into_future());
-        let models = Server::new("vllm", config, true).models(&Environment::of(&[])).await.ok()?;
+        let models = Server::new("vllm", config, is_guess).models(&Environment::of(&[])).await.ok()?;
         Some(models.into_iter().map(|model| model.name).collect())
     }
 
@@ -164,7 +164,7 @@ mod tests {
             get(async move || json)
         };
         let only = |route| Router::new().route("/v1/models", route);
-        assert_eq!(guessed(only(list("vllm", 0))).await.unwrap(), ["a"]);
+        assert_eq!(listed(only(list("vllm", 0)), true).await.unwrap(), ["a"]);
         let others = [
             Router::new(),
             only(list("someone", 0)),
@@ -173,7 +173,17 @@ mod tests {
             only(get(async || Redirect::to("/moved"))).route("/moved", list("vllm", 0)),
         ];
         for routes in others {
-            assert_eq!(guessed(routes).await, None);
+            assert_eq!(listed(routes, true).await, None);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_list_may_take_four_mebibytes() {
+        const LIST: &str = r#"[{"id":"a"}]"#;
+        for (len, is_read) in [(4 << 20, true), ((4 << 20) + 1, false)] {
+            let json = LIST.to_owned() + &" ".repeat(len - LIST.len());
+            let routes = Router::new().route("/v1/models", get(async move || json));
+            assert_eq!(listed(routes, false).await.is_some(), is_read);
         }
     }
 

@@ -139,4 +139,31 @@ mod tests {
         assert_eq!(LINES_INDEXED.take(), 2);
         assert!(RecordFile::open(&home.path().join("a pipe")).is_err());
     }
+
+    #[test]
+    fn only_the_newest_five_thousand_files_are_looked_at() {
+        let home = tempfile::tempdir().unwrap();
+        let oldest = home.path().join("oldest");
+        std::fs::write(&oldest, toy::header("c") + &toy::turn(1, "go")).unwrap();
+        std::fs::File::open(oldest).unwrap().set_modified(UNIX_EPOCH).unwrap();
+        let add = |n: usize| std::fs::write(home.path().join(n.to_string()), "").unwrap();
+        let (catalogue, shelf) = (Catalogue::default(), toy::shelf(home.path()));
+        for n in 1..5_000 {
+            add(n);
+        }
+        assert!(catalogue.find(&shelf, "c").is_some());
+        add(5_000);
+        assert!(catalogue.find(&shelf, "c").is_none());
+    }
+
+    #[test]
+    fn the_first_prompt_must_begin_within_a_mebibyte() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let (header, records) = (toy::header("c"), toy::shelf(file.path()).records);
+        for (prompt_at, is_listed) in [((1 << 20) - 1, true), (1 << 20, false)] {
+            let filler = "x".repeat(prompt_at - header.len() - 1);
+            std::fs::write(&file, format!("{header}{filler}\n{}", toy::turn(1, "go"))).unwrap();
+            assert_eq!(read_start(records, file.path()).is_some(), is_listed);
+        }
+    }
 }

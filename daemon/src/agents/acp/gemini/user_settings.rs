@@ -120,3 +120,23 @@ impl UserSettings {
 fn read_file(path: &Path) -> Option<Value> {
     json::parse_settings(&read_settings(path)?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn five_hundred_of_the_users_own_commands_are_listed() {
+        let home = tempfile::tempdir().unwrap();
+        let commands = home.path().join("commands");
+        std::fs::create_dir(&commands).unwrap();
+        let settings =
+            UserSettings { layers: Vec::new(), folders: [home.path().join("none"), home.path().into()] };
+        for names in [0..500, 500..501] {
+            for name in names {
+                std::fs::write(commands.join(format!("{name}.toml")), "").unwrap();
+            }
+            assert_eq!(settings.own_commands().len(), 500);
+        }
+    }
+}

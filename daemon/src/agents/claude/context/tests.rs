@@ -181,6 +181,34 @@ fn a_result_that_is_folded_at_birth_is_whole_in_the_history_throughout() {
 }
 
 #[test]
+fn an_original_is_found_64_forks_back() {
+    let boundary =
+        |n: usize| json!({"type": "system", "subtype": "compact_boundary", "uuid": format!("b{n}")});
+    // A fork begins with the boundary of its source's latest rewrite, and what that left.
+    let opening = |n: usize| {
+        let (id, content) = (format!("r{n}"), if n == 0 { "original" } else { "digest" });
+        let mut reply = json!({"type": "assistant", "uuid": id, "message": {"content": content}});
+        if n == 0 {
+            return vec![reply];
+        }
+        (reply["parentUuid"], reply["rowSource"]) = (format!("b{n}").into(), "hook".into());
+        vec![boundary(n), reply]
+    };
+    let folder = tempfile::tempdir().unwrap();
+    for n in 0..=64 {
+        let announcement = json!({"type": "system", "uuid": format!("a{n}"), "parentUuid": format!("r{n}"), "pluginRow": {"name": ANNOUNCEMENT}});
+        let rows = opening(n).into_iter().chain([announcement, boundary(n + 1)]);
+        let lines: String = rows.map(|row| row.to_string() + "\n").collect();
+        std::fs::write(folder.path().join(format!("{n}.jsonl")), lines).unwrap();
+    }
+    for (forks, expected) in [(64, "original"), (65, "digest")] {
+        let mut transcript = Transcript::new(&folder.path().join("fork.jsonl"));
+        opening(forks).iter().for_each(|row| transcript.handle_line(&row.to_string()));
+        assert_eq!(outline(&transcript.history(None)), expected);
+    }
+}
+
+#[test]
 fn an_older_program_is_not_steered() {
     let refuses = |version| refusal(&Facts { login: None, version }).is_some();
     assert_eq!(

@@ -81,6 +81,17 @@ fn no_step_holds_much_of_a_long_record() {
 }
 
 #[test]
+fn a_record_may_have_a_million_lines() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, header("c")).unwrap();
+    for (earlier_lines, is_read) in [(999_999, true), (1_000_000, false)] {
+        let index = (toy::shelf(file.path()).records.index)(file.path());
+        let mut indexed = Indexed { index, inode: 0, end: 0, seam: None, lines: earlier_lines, skipped: 0 };
+        assert_eq!(indexed.extend(&mut RecordFile::open(file.path()).unwrap()).is_ok(), is_read);
+    }
+}
+
+#[test]
 fn what_is_no_record_is_explained() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("empty"), "").unwrap();
