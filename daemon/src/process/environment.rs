@@ -88,6 +88,11 @@ impl Environment {
         self.variables().find(|(name, _)| *name == wanted).map(|(_, value)| value)
     }
 
+    /// The path that a variable names. An empty one counts as unset.
+    pub fn path_in(&self, name: &str) -> Option<PathBuf> {
+        self.get(name).filter(|path| !path.is_empty()).map(PathBuf::from)
+    }
+
     /// The folders of `PATH`. A relative one could find a program in the project, so it is left out.
     pub fn path(&self) -> Vec<PathBuf> {
         std::env::split_paths(self.get("PATH").unwrap_or_default())
@@ -256,6 +261,22 @@ mod tests {
         assert_eq!(
             environment.without_secrets("1 bad key sk-made-up-1234 in /home/someone"),
             "1 bad key $ANTHROPIC_API_KEY in /home/someone"
+        );
+    }
+
+    #[test]
+    fn a_credential_has_at_least_eight_bytes() {
+        let environment = Environment::of(&[("A_KEY", "1234567"), ("B_KEY", "abcdefgh")]);
+        assert_eq!(environment.without_secrets("1234567 abcdefgh"), "1234567 $B_KEY");
+    }
+
+    #[test]
+    fn the_terminals_of_the_latest_256_folders_are_remembered() {
+        let environments = Environments::default();
+        (0..257).for_each(|n| environments.remember_for_folder(&n.to_string(), Environment::of(&[])));
+        assert_eq!(
+            ["0", "1", "256"].map(|folder| environments.of_terminal(folder).is_some()),
+            [false, true, true]
         );
     }
 }

@@ -18,6 +18,7 @@ use crate::{
         Profile, Program, SignIn,
         adapter::{Launch, Start},
         event::{Event, Login, LoginKind, Trouble},
+        launch::files,
     },
     process::Environment,
 };
@@ -127,7 +128,7 @@ fn write_policy(own_files: &Path, within: &str) -> std::io::Result<PathBuf> {
     let pattern = format!(r#""(file_path|dir_path|include)":[^:]*{}["/]"#, regex_lite::escape(within));
     let rule = toml::toml! { [[rule]] toolName = (tools.to_vec()) argsPattern = (pattern) decision = "deny" priority = 999 };
     let file = own_files.join(format!("gemini-policy-{}.toml", Path::new(within).components().count()));
-    std::fs::write(&file, rule.to_string())?;
+    files::replace(&file, &rule.to_string())?;
     Ok(file)
 }
 
@@ -160,8 +161,7 @@ fn is_set(environment: &Environment, name: &str) -> bool {
 }
 
 fn config_folder(environment: &Environment) -> PathBuf {
-    let moved = environment.get(HOME_VARIABLE).filter(|path| !path.is_empty());
-    moved.map_or_else(|| environment.home(), PathBuf::from).join(".gemini")
+    environment.path_in(HOME_VARIABLE).unwrap_or_else(|| environment.home()).join(".gemini")
 }
 
 /// A glob pattern for `rest` within `folder`.

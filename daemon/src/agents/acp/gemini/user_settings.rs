@@ -1,17 +1,14 @@
 //! Reads the few of Gemini CLI's settings that decide how it starts, or what the user must be told.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
 use super::{config_folder, pattern};
-use crate::{agents::json, process::Environment};
-
-/// Far above any settings file that a person keeps.
-const MAX_FILE_LEN: u64 = 1 << 20;
+use crate::{
+    agents::{json, launch::files::read_settings},
+    process::Environment,
+};
 
 /// More than a list of commands can usefully show.
 const MAX_OWN_COMMANDS: usize = 500;
@@ -34,9 +31,10 @@ pub struct UserSettings {
 
 impl UserSettings {
     pub fn read(environment: &Environment, project: &str) -> Self {
-        let named = |name| environment.get(name).filter(|path| !path.is_empty()).map(PathBuf::from);
-        let system = named("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| SYSTEM_FILE.into());
-        let defaults = named("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
+        let system =
+            environment.path_in("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| SYSTEM_FILE.into());
+        let defaults = environment
+            .path_in("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
             .unwrap_or_else(|| system.with_file_name("system-defaults.json"));
         let folders = [Path::new(project).join(".gemini"), config_folder(environment)];
         let files = [system, folders[0].join("settings.json"), folders[1].join("settings.json"), defaults];
@@ -120,6 +118,25 @@ impl UserSettings {
 }
 
 fn read_file(path: &Path) -> Option<Value> {
-    fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_LEN)?;
-    json::parse_settings(&String::from_utf8_lossy(&fs::read(path).ok()?))
+    json::parse_settings(&read_settings(path)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn five_hundred_of_the_users_own_commands_are_listed() {
+        let home = tempfile::tempdir().unwrap();
+        let commands = home.path().join("commands");
+        std::fs::create_dir(&commands).unwrap();
+        let settings =
+            UserSettings { layers: Vec::new(), folders: [home.path().join("none"), home.path().into()] };
+        for names in [0..500, 500..501] {
+            for name in names {
+                std::fs::write(commands.join(format!("{name}.toml")), "").unwrap();
+            }
+            assert_eq!(settings.own_commands().len(), 500);
+        }
+    }
 }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    fs,
     hash::{BuildHasher, RandomState},
     path::{Path, PathBuf},
 };
@@ -12,7 +11,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    messages::{COMPACTED, Messages, as_typed, prompted, report_usage},
+    messages::{Messages, as_typed, prompted, report_usage},
     tools,
     wire::{Content, Message, ToolCall, ToolResult},
 };
@@ -21,6 +20,7 @@ use crate::{
         adapter::Output,
         event::{Ending, Event},
         json,
+        launch::files::read_settings,
         records::format::{About, Index, Reader, Records, parse_time},
     },
     process::Environment,
@@ -34,11 +34,7 @@ pub const RECORDS: Records = Records {
 };
 
 pub fn config_folder(environment: &Environment) -> PathBuf {
-    expand(environment, &path_in(environment, "PI_CODING_AGENT_DIR").unwrap_or("~/.pi/agent".into()))
-}
-
-fn path_in(environment: &Environment, variable: &str) -> Option<PathBuf> {
-    environment.get(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+    expand(environment, &environment.path_in("PI_CODING_AGENT_DIR").unwrap_or("~/.pi/agent".into()))
 }
 
 fn expand(environment: &Environment, path: &Path) -> PathBuf {
@@ -53,11 +49,9 @@ fn files(environment: &Environment) -> Vec<PathBuf> {
         session_dir: PathBuf,
     }
     let own = config_folder(environment);
-    let configured = || {
-        let settings = fs::read_to_string(own.join("settings.json")).ok()?;
-        Some(json::parse::<Settings>(settings.trim_start_matches('\u{feff}'))?.session_dir)
-    };
-    let (folder, pattern) = match path_in(environment, "PI_CODING_AGENT_SESSION_DIR").or_else(configured) {
+    let configured =
+        || Some(json::parse::<Settings>(&read_settings(&own.join("settings.json"))?)?.session_dir);
+    let (folder, pattern) = match environment.path_in("PI_CODING_AGENT_SESSION_DIR").or_else(configured) {
         Some(named) => (expand(environment, &named), "*.jsonl"),
         None => (own.join("sessions"), "*/*.jsonl"),
     };
@@ -147,7 +141,7 @@ impl Reader for Replay {
         match entry.r#type.as_str() {
             "message" => self.handle_message(entry.message, entry.id.clone().unwrap_or_default(), out),
             "custom_message" if entry.display == Some(true) => out.quote(Level::Info, entry.content.text()),
-            "compaction" => out.notice(None, Level::Info, COMPACTED),
+            "compaction" => out.compacted(),
             "branch_summary" => {
                 out.notice(None, Level::Info, "Another branch was left here, and summarised.")
             }
