@@ -111,7 +111,7 @@ for (const agent of AGENTS.filter(({ id }) => id !== "opencode")) {
       await nudge();
       await expect.poll(() => model.progress()).toContain("at_gate");
       await nudge();
-      await context.status(/^3 failed: It was cancelled/);
+      expect((await context.status(/^3 failed: It was cancelled/)).spent.completions).toBe(3);
       await expect.poll(async () => (await model.progress()).at(-1)).toBe("hung_up");
 
       await model.reply([{ error: { status: 400, message: "No oracles today" } }], { repeats: true });

@@ -110,7 +110,7 @@ test("one that hangs, raves, babbles or crashes costs a request its hold and not
   computer,
   tab,
 }) => {
-  const ways = Object.fromEntries(["hangs", "raves", "babbles", "crashes"].map((way) => [way, behaving(way)]));
+  const ways = Object.fromEntries(["hangs", "raves", "bloats", "babbles", "crashes"].map((way) => [way, behaving(way)]));
   configureConductors(computer, { ...ways, absent: ["no-such-program"] });
   const context = await beginSteered("marzipan");
   await context.run("set", "conductor", "hangs");
@@ -124,6 +124,10 @@ test("one that hangs, raves, babbles or crashes costs a request its hold and not
   await context.run("set", "conductor", "raves");
   await expectNoEdit(context, "three");
   expect((await context.status(/^<b>unknown-id bolted not-foldable too-long bolted invalid-group<\/b>$/)).timeouts).toBe(1);
+
+  await context.run("set", "conductor", "bloats");
+  await expectNoEdit(context, "three again");
+  await context.status(/^too-long$/);
 
   await context.run("set", "conductor", "babbles");
   await expectNoEdit(context, "four");

@@ -44,3 +44,9 @@ for (const id of ["claude", "codex", "gemini", "pi"]) {
     });
   });
 }
+
+test("a program that has stopped reading is ended before its input fills the memory @loopback", async ({ computer }) => {
+  const keeper = computer.start(["keep", "sleep", "1000"], { input: null });
+  keeper.type(Buffer.alloc(257 << 20));
+  expect(await keeper.finished).toMatchObject({ code: 143, stderr: "It left 256 MiB of its input unread.\n" });
+});

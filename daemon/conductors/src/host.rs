@@ -10,11 +10,12 @@ use pleat_protocol::{
         op::{Actor, Clamp, Op},
     },
     limits::label,
+    message::encode,
 };
 
 use crate::{
     view::View,
-    wire::{Completion, Departure, FromConductor, MAX_COMPLETIONS, MAX_HOLD, MAX_OPS, Reach, ToConductor},
+    wire::{Completion, Departure, FromConductor, MAX_COMPLETIONS, MAX_HOLD, MAX_OPS, MAX_PROPOSAL_LEN, Reach, ToConductor},
 };
 
 /// How long providers usually keep a request in their cache.
@@ -135,7 +136,7 @@ impl Host {
 
     pub fn handle_message(&mut self, now: Millis, engine: &Engine, message: FromConductor) -> Option<Demand> {
         match message {
-            FromConductor::Propose { id, ops, .. } if ops.len() > MAX_OPS => {
+            FromConductor::Propose { id, ops, .. } if ops.len() > MAX_OPS || encode(&ops).len() > MAX_PROPOSAL_LEN => {
                 self.messages
                     .push(ToConductor::Verdict { id, clamps: vec![Some(Clamp::TooLong); ops.len()] });
             }

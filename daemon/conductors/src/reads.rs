@@ -1,6 +1,9 @@
 //! What a tool call is about, going by the names that agents give their tools and arguments.
 
+use std::sync::LazyLock;
+
 use pleat_protocol::context::history::Kind;
+use regex_lite::Regex;
 use serde_json::Value;
 
 use crate::view::{Block, View};
@@ -50,9 +53,12 @@ pub fn is_recalled(block: &Block) -> bool {
     block.tool.as_deref().is_some_and(|tool| tool.ends_with("recall"))
 }
 
-/// Those of a script that makes one call count too, if they are JSON.
+/// Those of a script that makes one call count too, if they are JSON but for their bare keys.
 fn arguments(call: &Block) -> Option<Value> {
-    serde_json::from_str(call.text.get(call.text.find('{')?..=call.text.rfind('}')?)?).ok()
+    static BARE_KEY: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"([{,]\s*)(\w+)\s*:").ok());
+    let object = call.text.get(call.text.find('{')?..=call.text.rfind('}')?)?;
+    let quoted = || BARE_KEY.as_ref().filter(|_| object.len() <= MAX_READ_CALL_LEN).map(|key| key.replace_all(object, "$1\"$2\":"));
+    serde_json::from_str(object).ok().or_else(|| serde_json::from_str(&quoted()?).ok())
 }
 
 fn first_of<'a>(arguments: &'a Value, names: &[&str]) -> Option<&'a str> {

@@ -14,8 +14,11 @@ use crate::{reads, view::View};
 /// About what a tag adds to a text.
 const TAG_TOKENS: u32 = 5;
 
-/// A group larger than this, unfolded, is more than an agent passes on from one `recall`.
+/// A group of about this size, unfolded, can be recalled without crowding the window.
 const RECALLABLE_TOKENS: u64 = 20_000;
+
+/// Groups are merged up to this, unfolded, which Pleat's own answer to a `recall` still holds whole.
+const MERGED_TOKENS: u64 = 100_000;
 
 /// A fold that saves less is not worth a step.
 pub const LEAST_SAVING: u64 = 20;
@@ -139,9 +142,35 @@ impl<'a> Sketch<'a> {
             self.group_loose_steps(target, true);
         }
         if self.live > limit {
-            for stretch in self.view.stretches(usize::MAX, |_| true) {
+            self.merge_groups(target);
+        }
+    }
+
+    fn merge_groups(&mut self, target: u64) {
+        let view = self.view;
+        let steps = view.steps(view.head.tail_from);
+        for stretch in view.stretches(usize::MAX, |_| true) {
+            let own = &steps[steps.partition_point(|step| step.start < stretch.start)..];
+            let is_within_group = |at: usize| {
+                let next = self.groups.get(self.groups.partition_point(|(group, _)| group.end <= at));
+                next.is_some_and(|(group, _)| group.start < at)
+            };
+            let ends = own.iter().map(|step| step.end).take_while(|&end| end <= stretch.end);
+            let (mut merged, mut start, mut full) = (Vec::<Range<usize>>::new(), stretch.start, 0);
+            for end in ends.filter(|&end| !is_within_group(end)) {
+                let size: u64 = view.blocks[start..end].iter().map(|block| u64::from(block.tokens)).sum();
+                match merged.last_mut() {
+                    Some(last) if full + size <= MERGED_TOKENS => (last.end, full) = (end, full + size),
+                    _ => {
+                        merged.push(start..end);
+                        full = size;
+                    }
+                }
+                start = end;
+            }
+            for blocks in merged {
                 if self.live > target {
-                    self.group_tagged(stretch, None, 1);
+                    self.group_tagged(blocks, None, 1);
                 }
             }
         }

@@ -18,6 +18,8 @@ pub const MAX_HOLD: Millis = 2_000;
 
 /// In one proposal: one for every block of the largest window.
 pub const MAX_OPS: usize = 10_000;
+/// In bytes of JSON.
+pub const MAX_PROPOSAL_LEN: usize = 4 << 20;
 
 /// Side completions under way at once.
 pub const MAX_COMPLETIONS: usize = 4;

@@ -23,7 +23,7 @@ const MAX_OPS: usize = 10_000;
 const MAX_BATCH_LEN: usize = 4 << 20;
 
 /// A hundred times the largest window.
-const MAX_DIAL: u64 = 100_000_000;
+pub(super) const MAX_DIAL: u64 = 100_000_000;
 
 const REJECTED: &str = "That would change what the model's later reasoning is signed over, and its provider would \
     reject the request.";

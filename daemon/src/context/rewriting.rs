@@ -160,9 +160,14 @@ impl Handle {
             context.refresh(self).await?;
             drop(context);
             self.hold(Reach::BirthFolds).await?;
-            let context = self.lock().await?;
+            let mut context = self.lock().await?;
             let fresh = context.engine.blocks().iter().rfind(|block| block.original().call == call);
-            Ok(fresh.and_then(|block| block.digest().cloned()))
+            let Some((id, digest)) = fresh.map(|block| (block.id.clone(), block.digest().cloned())) else {
+                return Ok(None);
+            };
+            // A later fold, such as one made for a parallel result, would no longer be a birth-fold.
+            context.change(Change::Admitted(id));
+            Ok(digest)
         };
         self.or_unchanged(folding).await.flatten()
     }

@@ -10,7 +10,7 @@ use std::{
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{ChildStdin, Command, ExitCode, Stdio},
-    sync::mpsc,
+    sync::{Arc, atomic::{AtomicUsize, Ordering}, mpsc},
     thread,
     time::Duration,
 };
@@ -38,6 +38,9 @@ const KILL_EVERY: Duration = Duration::from_millis(50);
 
 /// A process of another user, as under `sudo`, cannot be killed. Waiting for it would hold up the session.
 const MAX_KILLS: usize = 100;
+
+/// A program that has left this much of its input unread has stopped reading.
+const MAX_UNREAD_LEN: usize = 256 << 20;
 
 /// Returns the program's exit code, or 128 plus the signal that killed it.
 pub async fn run(
@@ -118,20 +121,27 @@ fn signal_tree(program: Pid, signal: Signal) {
     }
 }
 
-/// Resolves when our input ends. Reading and writing have a thread each, so that a program that has stopped
-/// reading cannot hide that end from us. The daemon bounds how much it writes.
+/// Resolves when our input ends, or too much of it waits. Reading and writing have a thread each, so that a program
+/// that has stopped reading cannot hide that end from us.
 fn pass_input_on(program: Option<ChildStdin>) -> oneshot::Receiver<()> {
     let (ended, has_ended) = oneshot::channel();
     let (read, unwritten) = mpsc::channel::<Vec<u8>>();
+    let waiting = Arc::new(AtomicUsize::new(0));
+    let still_waiting = waiting.clone();
     thread::spawn(move || {
         let Some(mut program) = program else { return };
-        unwritten.iter().try_for_each(|bytes| program.write_all(&bytes)).ok();
+        let mut taken = unwritten.iter().inspect(|bytes| _ = still_waiting.fetch_sub(bytes.len(), Ordering::Relaxed));
+        taken.try_for_each(|bytes| program.write_all(&bytes)).ok();
         // It stays open until we exit. An agent takes the end of its input as a denial, and carries on unwatched.
         std::mem::forget(program);
     });
     thread::spawn(move || {
         let mut buffer = vec![0; 64 << 10];
         while let Ok(len @ 1..) = io::stdin().read(&mut buffer) {
+            if waiting.fetch_add(len, Ordering::Relaxed) > MAX_UNREAD_LEN {
+                writeln!(io::stderr(), "It left {} MiB of its input unread.", MAX_UNREAD_LEN >> 20).ok();
+                break;
+            }
             read.send(buffer[..len].to_vec()).ok();
         }
         ended.send(()).ok();

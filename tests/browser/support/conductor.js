@@ -37,6 +37,13 @@ const WAYS = {
       say({ type: "release", hold: id + 1 });
     },
   },
+  bloats: {
+    "wire-departing"({ hold }) {
+      const { id } = blocks.find(({ kind }) => kind === "tool_result");
+      say({ type: "propose", id: hold, base_rev: head.rev, ops: [{ op: "replace", id, text: "x".repeat(250_000) }] });
+    },
+    verdict: ({ clamps }) => say({ type: "status", text: clamps.join(" ") }),
+  },
   // Whatever the user does makes it ask, or give up on what it has asked.
   asks: {
     "wire-departing": ({ hold }) => say({ type: "release", hold }),

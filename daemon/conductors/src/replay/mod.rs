@@ -12,7 +12,7 @@ use pleat_protocol::{
     Millis,
     context::{
         Change, Claim, Engine, Rules,
-        history::{History, Message, estimate},
+        history::{History, Kind, Message, estimate},
         op::Actor,
     },
 };
@@ -139,7 +139,7 @@ impl Replay {
 
         let (totals, price, plan) = (self.engine.totals(), self.engine.price(), self.engine.plan());
         let (report, wire) = (&mut self.report, plan.wire(self.engine.messages()));
-        let newest = self.engine.messages().last().map_or(0, |message| bill::tokens(message));
+        let newest = least_of_newest_message(&self.engine);
         let is_over = totals.live > self.engine.cap();
         report.requests += 1;
         report.requests_over_budget += u64::from(is_over);
@@ -201,4 +201,13 @@ impl Replay {
             }
         }
     }
+}
+
+/// With each of its results birth-folded.
+fn least_of_newest_message(engine: &Engine) -> u64 {
+    let newest = engine.blocks().iter().rev().take_while(|block| block.message + 1 == engine.messages().len());
+    let results = newest.filter(|block| block.kind == Kind::ToolResult);
+    let savings = results.map(|block| block.original().tokens().saturating_sub(estimate(&block.engine_digest())));
+    let whole = engine.messages().last().map_or(0, |message| bill::tokens(message));
+    whole.saturating_sub(savings.map(u64::from).sum())
 }

@@ -46,7 +46,7 @@ pub const BUILT_IN: [BuiltIn; 6] = [
     },
     BuiltIn {
         id: "thermocline",
-        about: "Shrinks what matters least to the recent work, step by step, and keeps it recallable.",
+        about: "Shrinks what matters least to the recent work, step by step. All but its last resort can be recalled.",
         calls_model: true,
         edits_history: true,
         has_own_process: true,

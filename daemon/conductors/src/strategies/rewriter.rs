@@ -1,7 +1,7 @@
 //! Has the model rewrite old history as one untagged summary. A later round sees only the last summary and what is
 //! newer, so losses compound. This is compaction-naive and handoff, and the last third of triptych.
 
-use pleat_protocol::context::{Locks, history::Text};
+use pleat_protocol::context::{Locks, history::Text, op::Clamp};
 
 use super::{overflow, summary};
 use crate::{
@@ -34,6 +34,8 @@ pub struct Rewriter {
     task: &'static str,
     /// The completion under way, and the last block that it covers.
     job: Option<(u64, Text)>,
+    /// The same for the summary that awaits its verdict.
+    proposed: Option<Text>,
     /// The last block of the material on which it failed.
     failed_on: Option<Text>,
 }
@@ -41,13 +43,13 @@ pub struct Rewriter {
 impl Rewriter {
     pub fn compaction() -> Self {
         let declaration = Declaration { label: "Naive compaction".into(), locks: EXCLUSIVE, hold_ms: 0 };
-        Self { declaration, task: SUMMARY, job: None, failed_on: None }
+        Self { declaration, task: SUMMARY, job: None, proposed: None, failed_on: None }
     }
 
     pub fn handoff() -> Self {
         let locks = Locks { tail: Some(0), ..EXCLUSIVE };
         let declaration = Declaration { label: "Handoff".into(), locks, hold_ms: 0 };
-        Self { declaration, task: BRIEFING, job: None, failed_on: None }
+        Self { declaration, task: BRIEFING, job: None, proposed: None, failed_on: None }
     }
 
     /// Summarises the blocks before `end` once that is due, and sends the summary when it comes.
@@ -56,7 +58,7 @@ impl Rewriter {
             && let Some((_, last)) = self.job.take_if(|(job, _)| job == id)
         {
             match text.as_deref().filter(|text| !text.trim().is_empty()) {
-                Some(text) if send(view, desk, &last, text) => return,
+                Some(text) if send(view, desk, &last, text) => return self.proposed = Some(last),
                 Some(_) => {}
                 None => {
                     self.failed_on = Some(last);
@@ -66,6 +68,14 @@ impl Rewriter {
                     ));
                 }
             }
+        }
+        // Asking again at once could go on for ever, at the user's expense.
+        if let ToConductor::Verdict { clamps, .. } = news
+            && let Some(last) = self.proposed.take()
+            && clamps.iter().flatten().any(|clamp| *clamp != Clamp::Noop)
+        {
+            self.failed_on = Some(last);
+            desk.status("The summary could not be put in place.");
         }
         if let Some((job, _)) = self.job.take_if(|(_, last)| view.index_of(last).is_none()) {
             desk.cancel(job);

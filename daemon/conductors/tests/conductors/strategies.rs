@@ -3,14 +3,16 @@ use std::sync::Arc;
 use pleat_conductors::{
     BUILT_IN,
     generated::SHAPES,
+    host::{Demand, Host},
     replay::{Player, Replay, Request},
     seat::Seat,
     view::View,
     wire::{FromConductor, ToConductor},
 };
 use pleat_protocol::context::{
-    Engine,
+    Change, Engine, Group,
     history::{History, Kind, Message, Part, Role},
+    op::Clamp,
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 
@@ -89,7 +91,8 @@ proptest! {
                 // Nothing that could go is left.
                 let engine = &replay.engine;
                 let kept: u64 = View::of(engine).steps(engine.tail_from()).into_iter().flatten().map(|at| engine.live_size(at)).sum();
-                prop_assert!(!is_over || kept < 200, "{} keeps {}", id, kept);
+                prop_assert!(!is_over || kept < 200 * engine.groups().len().max(1) as u64, "{} keeps {}", id, kept);
+                prop_assert!(!is_over || id != "frugal" || engine.groups().len() as u64 <= 1 + engine.totals().full / 50_000);
             }
             prop_assert!(id != "frugal" || replay.report.misses_unrecoverable + replay.report.summaries == 0);
         }
@@ -129,7 +132,7 @@ fn each_does_the_same_through_the_public_protocol_as_in_process() {
 fn doorman_outlines_code_digests_other_bulk_and_passes_errors_recalls_and_dense_code() {
     let mut script = Script::new(replay("doorman", 1_000, 20_000));
     let outlined = script.step("Read", r#"{"file_path":"src/a.rs"}"#, &code(2, 120), 0);
-    let by_shell = script.step("exec", r#"text(await tools.run({"cmd":"cat b.rs"}))"#, &code(1, 300), 0);
+    let by_shell = script.step("exec", r#"text(await tools.run({cmd:"cat b.rs", login: false}))"#, &code(1, 300), 0);
     let digested = script.step("Bash", r#"{"command":"make"}"#, &log(400), 0);
     let passed = [
         script.step("Bash", "{}", &log(100), 0),
@@ -172,6 +175,39 @@ fn frugal_is_cheaper_than_naive_compaction_whose_losses_cannot_be_recalled() {
 }
 
 #[test]
+fn frugal_with_no_room_to_spare_merges_no_more_than_one_recall_can_hold() {
+    let mut script = Script::new(replay("frugal", 1_000, 0));
+    (0..30).for_each(|_| drop(script.step("Bash", "{}", &log(2_000), 0)));
+    let engine = &script.replay.engine;
+    let size = |group: &Group| engine.blocks()[group.blocks.clone()].iter().map(|it| it.original().tokens()).sum();
+    let largest: Option<u32> = engine.groups().iter().map(size).max();
+    assert!(largest.is_some_and(|largest| (50_000..=100_000).contains(&largest)), "{largest:?}");
+}
+
+#[test]
+fn a_summary_that_is_refused_is_not_asked_for_again_at_once() {
+    let (mut engine, mut seat) = (Engine::default(), Seat::new(conductor("handoff")));
+    engine.sync(&SHAPES[0].session(1).nth(20).expect("it never ends").history);
+    for change in [Change::Steering(true), Change::Tail(0), Change::Budget(engine.totals().live)] {
+        engine.change(change).ok();
+    }
+    let (mut host, mut asked) = (Host::new(&engine, 0), 0);
+    for _ in 0..10 {
+        for message in seat.exchange(host.poll_messages()) {
+            match host.handle_message(0, &engine, message) {
+                Some(Demand::Complete { id, .. }) => {
+                    asked += 1;
+                    host.handle_completion(id, Ok("Notes.".into()));
+                }
+                Some(Demand::Propose { id, ops, .. }) => host.handle_verdict(&engine, id, vec![Some(Clamp::Stale); ops.len()]),
+                _ => {}
+            }
+        }
+    }
+    assert_eq!((asked, host.status.as_str()), (1, "The summary could not be put in place."));
+}
+
+#[test]
 fn the_rewriters_leave_one_untagged_summary_and_only_handoff_takes_the_tail() {
     for (id, tail) in [("compaction-naive", 5_000), ("handoff", 0), ("triptych", 5_000)] {
         let Replay { engine, report, .. } = played(id, 0, 70);
@@ -208,7 +244,12 @@ fn the_bill_and_the_misses_of_a_small_session_add_up() {
     let costs = [first * 125 / 100, (first * 10 + more * 125) / 100, (first + 2 * more) * 125 / 100];
     let report = &script.replay.report;
     assert_eq!((report.cost, report.tokens_sent), (costs.iter().sum(), 3 * first + 3 * more));
-    assert_eq!((report.requests_over_budget, report.requests_that_cannot_fit), (3, 1));
+    assert_eq!((report.requests_over_budget, report.requests_that_cannot_fit), (3, 0));
+    let prompt = Part::new(Some("long".into()), Kind::User, "a".repeat(4_000));
+    script.history.messages.push(Message::new(Role::User, vec![prompt]).into());
+    let reply = Message::new(Role::Assistant, Vec::new()).into();
+    script.replay.play(Request { history: script.history.clone(), reply, at: None });
+    assert_eq!(script.replay.report.requests_that_cannot_fit, 1);
 
     let mut script = Script::new(replay("doorman", 100_000, 0));
     script.step("Bash", "{}", &format!("shown_name\n{}hidden_name", log(400)), 0);

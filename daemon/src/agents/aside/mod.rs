@@ -9,7 +9,7 @@ use std::{
 };
 
 use pleat_conductors::wire::Completion;
-use pleat_protocol::{id::SessionId, limits::label};
+use pleat_protocol::{context::history::estimate, id::SessionId, limits::label};
 use tokio::{
     sync::{mpsc, oneshot},
     time::timeout,
@@ -35,6 +35,12 @@ pub struct Answer {
 impl Answer {
     pub fn failed(why: impl Into<String>) -> Self {
         Self { text: Err(why.into()), input_tokens: 0, output_tokens: 0, micro_usd: None }
+    }
+
+    /// The provider has probably read the request, and will never say so.
+    pub fn abandoned(request: &Completion, why: String) -> Self {
+        let input_tokens = u64::from(estimate(&request.system)) + u64::from(estimate(&request.prompt));
+        Self { input_tokens, ..Self::failed(why) }
     }
 }
 
@@ -75,6 +81,7 @@ pub async fn complete(daemon: &Arc<Daemon>, session: &SessionId, request: Comple
     else {
         return Answer::failed("This agent has no model to ask.");
     };
+    let late = Answer::abandoned(&request, format!("The model did not answer within {} seconds.", TIME_LIMIT.as_secs()));
     let asking = async {
         if let Some(running) = running.filter(|_| way == Asides::OverItsLines) {
             let (reply, replied) = oneshot::channel();
@@ -86,9 +93,7 @@ pub async fn complete(daemon: &Arc<Daemon>, session: &SessionId, request: Comple
         }
         throwaway::ask(daemon, profile, way, order, request).await.unwrap_or_else(Answer::failed)
     };
-    let late =
-        |_| Answer::failed(format!("The model did not answer within {} seconds.", TIME_LIMIT.as_secs()));
-    let answer = timeout(TIME_LIMIT, asking).await.unwrap_or_else(late);
+    let answer = timeout(TIME_LIMIT, asking).await.unwrap_or(late);
     let text = match answer.text {
         // Gemini CLI does not say that it was, and Claude Code asks for the rest, so only the count tells for all.
         Ok(_) if answer.output_tokens >= most => Err(format!("The reply was cut short at {most} tokens.")),

@@ -13,7 +13,7 @@ use tokio::{io::AsyncWriteExt, sync::mpsc, time::timeout};
 use tokio_util::codec::FramedRead;
 
 use crate::{
-    context::Handle,
+    context::{Handle, deeds::MAX_DIAL},
     home::expand_tilde,
     process::{Kept, Line, Lines, last_words},
 };
@@ -81,6 +81,9 @@ impl Link {
 
     pub async fn hello(&mut self) -> Result<Declaration, String> {
         match timeout(HELLO_LIMIT, self.next()).await {
+            Ok(Ok(FromConductor::Hello(declared))) if declared.locks.tail > Some(MAX_DIAL) => {
+                Err(format!("asks for a tail of over {MAX_DIAL} tokens"))
+            }
             Ok(Ok(FromConductor::Hello(declared))) => {
                 Ok(Declaration { label: label(&declared.label), ..declared })
             }

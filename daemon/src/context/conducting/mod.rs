@@ -18,7 +18,7 @@ use pleat_protocol::{
     Millis,
     command::{Failure, FailureCode},
     context::{
-        Change, Claim, Locks, Reasoning,
+        Change, Claim, Engine, Locks, Reasoning,
         conducting::{Conducting, Consent, Offer, Spent},
         history::Text,
         op::Actor,
@@ -103,20 +103,28 @@ impl Handle {
     /// long that took.
     pub(super) async fn hold(&self, reach: Reach) -> Result<Duration, Failure> {
         let (mut heard, began) = (self.slot.heard.subscribe(), Instant::now());
-        self.lock().await?.begin_hold(reach);
+        // The hold of a parallel result takes this one's place, and must not prolong it.
+        let own_deadline = self.lock().await?.begin_hold(reach);
         loop {
-            let Some(left) = self.lock().await?.time_left() else { return Ok(began.elapsed()) };
-            timeout(Duration::from_millis(left), heard.changed()).await.ok();
+            let now = clock::steady();
+            let deadline = self.lock().await?.hold_deadline(now).min(own_deadline);
+            let Some(deadline) = deadline.filter(|&deadline| now < deadline) else { return Ok(began.elapsed()) };
+            timeout(Duration::from_millis(deadline - now), heard.changed()).await.ok();
         }
     }
 }
 
 impl Context {
-    fn consent_for(&self, Candidate { declared, .. }: &Candidate, agreed: Locks) -> Option<Consent> {
-        let owners = self.engine.blocks().iter().filter_map(|block| block.overlay().by());
-        let owners = owners.chain(self.engine.groups().iter().map(|group| group.by));
+    fn consent_for(&self, Candidate { id, declared, .. }: &Candidate, agreed: Locks) -> Option<Consent> {
         // Those of the conductor before become the user's first.
-        let clears = owners.filter(|&by| declared.locks.human_steering && by != Actor::Agent).count();
+        let users = |engine: &Engine| {
+            let owners = engine.blocks().iter().filter_map(|block| block.overlay().by());
+            owners.chain(engine.groups().iter().map(|group| group.by)).filter(|&by| by != Actor::Agent).count()
+        };
+        // A longer tail clears some too.
+        let mut attached = self.engine.clone();
+        attached.change(Change::Attach(Claim { conductor: id.clone(), locks: declared.locks })).ok();
+        let clears = users(&self.engine).saturating_sub(users(&attached));
         let consent = Consent { label: declared.label.clone(), locks: declared.locks, clears };
         Some(consent).filter(|consent| ![Locks::default(), agreed].contains(&consent.locks))
     }
@@ -125,6 +133,8 @@ impl Context {
         self.log(Some(Actor::Human), who, format!("attached {id}"));
         self.change(Change::Attach(Claim { conductor: id, locks: declared.locks }));
         self.extras.attached = Some(Attached { declared, ..Attached::default() });
+        // It is noted only while one is attached.
+        self.extras.departed_at = None;
         self.seat(handle, link, true);
     }
 
@@ -182,21 +192,23 @@ impl Context {
         self.tell_conductor();
     }
 
-    fn begin_hold(&mut self, reach: Reach) {
+    /// Gives its deadline, if there is anybody to wait for.
+    fn begin_hold(&mut self, reach: Reach) -> Option<Millis> {
         let now = clock::now();
         let idle = self.extras.departed_at.replace(now).map(|last| now.saturating_sub(last));
-        if let Some(podium) = self.podium.as_mut().filter(|_| self.engine.is_steering()) {
-            podium.host.begin_hold(clock::steady(), &self.engine, idle, reach);
-            self.tell_conductor();
-        }
+        let host = &mut self.podium.as_mut().filter(|_| self.engine.is_steering())?.host;
+        host.begin_hold(clock::steady(), &self.engine, idle, reach);
+        let deadline = host.deadline();
+        self.tell_conductor();
+        deadline
     }
 
-    /// Of the hold. Absent once it has ended.
-    fn time_left(&mut self) -> Option<Millis> {
-        let (host, now) = (&mut self.podium.as_mut()?.host, clock::steady());
+    /// Absent once the hold has ended.
+    fn hold_deadline(&mut self, now: Millis) -> Option<Millis> {
+        let host = &mut self.podium.as_mut()?.host;
         host.handle_timeout(now);
         self.extras.attached.as_mut()?.timeouts = host.holds.timeouts;
-        Some(host.deadline()? - now)
+        host.deadline()
     }
 
     pub fn conducting(&self) -> Option<Conducting> {

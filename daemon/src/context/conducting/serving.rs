@@ -43,6 +43,9 @@ const MESSAGE_EVERY: Duration = Duration::from_millis(20);
 /// A proposal that the context has overtaken so often is stale.
 const MAX_TRIES: usize = 4;
 
+/// In tokens: how much larger than the history a proposal may make it, as tags on small blocks do.
+const MAX_GROWTH: u64 = 1_000;
+
 struct Serving {
     daemon: Arc<Daemon>,
     session: SessionId,
@@ -50,7 +53,8 @@ struct Serving {
     slot: Weak<Slot>,
     ended: CancellationToken,
     completions: JoinSet<(u64, Answer)>,
-    cancels: HashMap<u64, AbortHandle>,
+    /// Each with what it has cost, if it is cancelled.
+    cancels: HashMap<u64, (AbortHandle, Answer)>,
 }
 
 /// With `expected`, it has yet to say hello, and must declare these locks.
@@ -121,10 +125,16 @@ impl Serving {
             Some(Demand::Propose { id, base_rev, ops }) => self.propose(handle, id, base_rev, ops).await?,
             Some(Demand::Complete { id, request }) => {
                 let is_steering = self.context(handle).await?.engine.is_steering();
+                let cancelled = Answer::abandoned(&request, "It was cancelled.".into());
                 let asking = complete(handle.clone(), is_steering, request);
-                self.cancels.insert(id, self.completions.spawn(async move { (id, asking.await) }));
+                self.cancels.insert(id, (self.completions.spawn(async move { (id, asking.await) }), cancelled));
             }
-            Some(Demand::Cancel { id }) => self.cancels.remove(&id).iter().for_each(AbortHandle::abort),
+            Some(Demand::Cancel { id }) => {
+                if let Some((task, cancelled)) = self.cancels.remove(&id).filter(|(task, _)| !task.is_finished()) {
+                    task.abort();
+                    self.hand_back(id, cancelled).await?;
+                }
+            }
             None => {}
         }
         Some(())
@@ -135,10 +145,14 @@ impl Serving {
         let mut clamps = vec![Some(Clamp::Stale); ops.len()];
         for _ in 0..MAX_TRIES {
             let (mut engine, ops) = (self.context(handle).await?.engine.clone(), ops.clone());
-            let rev = engine.rev();
+            let (rev, was) = (engine.rev(), engine.totals());
             let transacted =
                 spawn_blocking(move || (engine.transact(Actor::Conductor, Some(base_rev), ops), engine));
             let Ok((transaction, engine)) = transacted.await else { break };
+            if engine.totals().live > was.live.max(was.full + MAX_GROWTH) {
+                clamps.fill(Some(Clamp::TooLong));
+                break;
+            }
             let mut context = self.context(handle).await?;
             if context.engine.rev() == rev {
                 let (before, ops) = (context.checkpoint(), applied(transaction.event.clone()));

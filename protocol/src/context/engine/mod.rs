@@ -125,6 +125,8 @@ pub enum Change {
     Rules(Rules),
     /// A request has left with every block, edited as the plan says if steering is on.
     Departed,
+    /// The agent has this fresh block as it now stands, ahead of the request that will hold it.
+    Admitted(Text),
     Counted(Usage),
     Attach(Claim),
     Detach,
@@ -234,6 +236,7 @@ impl Engine {
                 false
             }
             Change::Departed => self.note_departure(),
+            Change::Admitted(id) => self.note_admission(id),
             Change::Counted(usage) => {
                 self.calibrate(*usage);
                 false

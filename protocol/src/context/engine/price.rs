@@ -78,6 +78,16 @@ impl Engine {
         }
         is_edited || was_fresh
     }
+
+    /// Returns whether that is news.
+    pub(super) fn note_admission(&mut self, id: &str) -> bool {
+        let Some(at) = self.index_of(id).filter(|&at| self.log.blocks[at].is_fresh()) else { return false };
+        let look = if self.is_steering() { self.looks().swap_remove(at) } else { Look::Whole };
+        let block = &mut self.log.blocks[at];
+        block.marks.is_fresh = false;
+        block.note_sent(self.log.messages.len(), look);
+        true
+    }
 }
 
 impl Rules {

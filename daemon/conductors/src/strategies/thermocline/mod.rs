@@ -69,6 +69,7 @@ impl Thermocline {
         else {
             return false;
         };
+        self.scorer.give_up();
         self.ranking = match &scores {
             Ok(_) => format!("Scorer: {name}."),
             Err(why) => format!("Going by age, without {name}: {why}."),
@@ -148,6 +149,7 @@ impl Conductor for Thermocline {
                     .flat_map(|batch| batch.asked)
                     .for_each(|(id, _)| desk.cancel(id));
                 (self.heat, self.left) = Default::default();
+                self.scorer.give_up();
             }
             (ToConductor::StateChanged { recalled, .. }, _) => {
                 recalled.iter().for_each(|id| self.heat.entry(id.clone()).or_default().recall());

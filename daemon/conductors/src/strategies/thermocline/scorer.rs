@@ -75,6 +75,11 @@ impl Scorer {
         self.running = None;
         Some(scores)
     }
+
+    /// Its answer would be about blocks as they once were.
+    pub fn give_up(&mut self) {
+        self.running = None;
+    }
 }
 
 fn ask(command: &[String], question: Question) -> Scores {

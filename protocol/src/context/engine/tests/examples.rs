@@ -112,6 +112,20 @@ fn calibration_holds_only_for_what_the_request_contained() {
 }
 
 #[test]
+fn a_result_that_the_agent_has_taken_whole_is_past_its_birth_fold() {
+    let mut engine = session(1);
+    let calls = message(Role::Assistant, ["a", "b"].map(|id| Part::call(id, "Bash", "{}")));
+    let results = message(Role::User, ["a", "b"].map(|id| Part::result(id, "abc\n".repeat(100), false)));
+    engine.sync(&history(&[engine.messages(), &[calls, results]].concat()));
+    engine.change(Change::Tail(10_000)).unwrap();
+    engine.change(Change::Admitted("r:a".into())).unwrap();
+    assert_eq!(run(&mut engine, Actor::Conductor, fold("r:a", None)), Some(Clamp::Protected));
+    assert_eq!(run(&mut engine, Actor::Conductor, fold("r:b", None)), None);
+    engine.change(Change::Admitted("r:b".into())).unwrap();
+    assert_eq!((engine.plan().edits.len(), engine.price()), (1, None));
+}
+
+#[test]
 fn the_budget_follows_the_window_down_and_not_up() {
     let mut engine = Engine::default();
     let mut after = |change| engine.change(change).map(|_| (engine.budget(), engine.cap())).unwrap();
