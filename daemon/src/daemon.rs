@@ -216,6 +216,7 @@ impl Daemon {
             devices,
             relays: self.relays.statuses(),
             disk_bytes: self.home.disk_use(),
+            tasks: tokio::runtime::Handle::current().metrics().num_alive_tasks(),
             program_replaced: self.restart.was_replaced(self.keepers.own_program()),
             restart_pending: self.restart.is_pending(),
         })

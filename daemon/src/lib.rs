@@ -8,6 +8,11 @@ pub mod cli;
 pub mod session;
 pub mod store;
 
+/// The ways in for `tests/fuzz`. The program does not use them, so it does not hold them.
+pub mod fuzz {
+    pub use crate::{agents::fuzz::*, components::fuzz::*};
+}
+
 mod attachments;
 mod awake;
 mod busy;

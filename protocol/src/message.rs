@@ -334,6 +334,8 @@ pub struct DaemonStatus {
     pub program_replaced: bool,
     /// Whether it will restart once it is idle.
     pub restart_pending: bool,
+    /// How many it is running within itself. A count that only grows is a leak.
+    pub tasks: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use pleat_protocol::{
         history::History,
         op::{Actor, Op},
     },
-    document::{Answer, Chosen, Document},
+    document::{Answer, Applied, Chosen, Document},
     id::CommandId,
 };
 use uuid::Uuid;
@@ -50,7 +50,7 @@ pub fn output(agent: &str, scratch: &Path, text: &str) {
         local_model: None,
         for_menu: false,
         aside: None,
-        environment: &Environment::empty().with("HOME", scratch.to_str()),
+        environment: &Environment::of(&[]).with("HOME", scratch.to_str()),
         own_files: scratch,
         tools: None,
         door: None,
@@ -109,7 +109,7 @@ impl Rig {
             events.into_iter().for_each(|event| self.session.handle_event(self.now, event));
             let Some(Step { commit, effects }) = self.session.poll_step(self.now) else { return };
             for patch in commit.patches {
-                self.document.apply(patch).expect("a viewer cannot apply a patch");
+                assert!(!matches!(self.document.apply(&patch), Applied::Mismatch(_)), "a viewer lost its place");
             }
             for effect in effects {
                 let instruction = match effect {

@@ -11,6 +11,7 @@ mod codex;
 pub(crate) mod demo;
 pub(crate) mod diff;
 pub mod event;
+pub(crate) mod fuzz;
 mod gateway;
 pub(crate) mod installed;
 mod json;

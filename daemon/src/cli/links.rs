@@ -25,6 +25,9 @@ use super::{
 };
 use crate::{clock, devices::links::NO_RELAY, home::Home};
 
+const FIRST_RUN: &str = "Before you begin: each browser or phone that you pair has a shell on this computer, as you. \
+    And text that an agent reads, in a file or on the web, can mislead it, so read what it asks before you allow it.";
+
 const REDIRECT_PREFIX: &str = "open-";
 
 struct Link {
@@ -41,6 +44,9 @@ pub async fn start(home: &Home, dir: &Path, agent: Option<String>, no_open: bool
     );
     let landing = Landing { folder: Some(absolute(dir)?), agent, ..Landing::default() };
     let mut connection = upgrade::offer(home, Connection::open(home).await?).await?;
+    if connection.status().await?.devices == 0 {
+        say(FIRST_RUN);
+    }
     show(home, &request(&mut connection, landing).await?, !no_open)
 }
 

@@ -10,6 +10,7 @@ mod devices;
 mod doctor;
 mod history;
 mod links;
+mod package;
 mod print;
 mod relays;
 mod replay;
@@ -21,7 +22,7 @@ mod upgrade;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 use pleat_protocol::id::SessionId;
 
 use self::print::{print_part, say};
@@ -204,6 +205,10 @@ enum Command {
         /// The shell that will read it
         shell: clap_complete::Shell,
     },
+    #[command(hide = true)]
+    ManPage,
+    #[command(hide = true)]
+    SyntaxNotices,
     #[command(name = keeper::SUBCOMMAND, hide = true)]
     Keep {
         #[arg(long)]
@@ -272,7 +277,9 @@ async fn run(Arguments { command, dir, agent, no_open }: Arguments) -> anyhow::R
         Some(Command::Restart) => upgrade::restart(&home()?).await?,
         Some(Command::Doctor { json }) => doctor::run(&home()?, json).await?,
         Some(Command::Service(command)) => service::run(&home()?, command).await?,
-        Some(Command::Completions { shell }) => _ = print_part(&completions(shell))?,
+        Some(Command::Completions { shell }) => _ = print_part(&package::completions(shell))?,
+        Some(Command::ManPage) => _ = print_part(&package::man_page()?)?,
+        Some(Command::SyntaxNotices) => _ = print_part(&package::syntax_notices())?,
         Some(Command::Keep { terminal, program, arguments }) => {
             return keeper::run(program, arguments, terminal).await;
         }
@@ -282,21 +289,10 @@ async fn run(Arguments { command, dir, agent, no_open }: Arguments) -> anyhow::R
     Ok(ExitCode::SUCCESS)
 }
 
-fn completions(shell: clap_complete::Shell) -> String {
-    let all = Arguments::command();
-    // The generator would offer the hidden ones too.
-    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
-    let mut command = clap::Command::new("pleat")
-        .version(crate::VERSION)
-        .args(all.get_arguments().cloned())
-        .subcommands(shown);
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut command, "pleat", &mut script);
-    String::from_utf8_lossy(&script).into_owned()
-}
-
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
+
     use super::*;
 
     #[test]

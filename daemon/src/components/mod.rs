@@ -8,6 +8,7 @@ mod check;
 mod conform;
 pub mod desk;
 pub mod diagram;
+pub mod fuzz;
 pub mod operations;
 mod schema;
 pub mod server;

@@ -45,7 +45,6 @@ impl Environment {
         Some(Self(variables.filter_map(split).collect())).filter(|found| !found.0.is_empty())
     }
 
-    #[cfg(test)]
     pub fn of(variables: &[(&str, &str)]) -> Self {
         Self(Arc::default()).or_else(variables)
     }

@@ -28,7 +28,7 @@ impl Session {
         let (name, folder) = (self.state().agent.name.clone(), self.state().folder.clone());
         let why = format!(
             "{name} will be able to read the files here, and will run the hooks and tool servers that this folder \
-             sets up. Trust it only if you know where it came from."
+             sets up. Text in those files can mislead it. Trust the folder only if you know where it came from."
         );
         let ask = self.own_ask(now, format!("Let {name} start in this folder?"), why, "Trust this folder");
         self.show_ask(Ask { target: Some(folder), ..ask }, Asker::Pleat(Consent::Trust), None);

@@ -21,6 +21,7 @@ mod wire;
 use pleat_protocol::{document::Setting, id::EntryId, menu::Abilities};
 use serde_json::Value;
 
+pub use self::context::Responses;
 use self::{
     asks::Asks,
     background::Background,

@@ -29,11 +29,11 @@ use bytes::Bytes;
 use serde_json::json;
 use tokio::task::spawn_blocking;
 
-use self::request::Request;
 pub use self::{
     api::{Api, Outline, Purpose, field, with_field},
     conversation::{Conversation, Piece, Speaker, id_from_text},
     network::{PROXY_VARIABLES, direct_to_loopback, variables_in},
+    request::Request,
     upstream::Upstream,
 };
 use crate::{

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use pleat_protocol::menu::Abilities;
 
+pub use self::context::Contents;
 use self::{dialect::Gemini, user_settings::UserSettings};
 use super::{client::Client, failures};
 use crate::{

@@ -9,7 +9,7 @@ mod window;
 
 use pleat_protocol::context::{Reasoning, Rules};
 
-pub use self::steering::{Steering, Wiring};
+pub use self::{responses::Responses, steering::{Steering, Wiring}};
 use crate::agents::{
     event::LoginKind,
     gateway,

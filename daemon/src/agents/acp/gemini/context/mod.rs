@@ -9,7 +9,7 @@ mod window;
 
 use pleat_protocol::context::{Reasoning, Rules};
 
-pub use self::steering::prepare;
+pub use self::{contents::Contents, steering::prepare};
 use crate::agents::{
     event::LoginKind,
     gateway,
