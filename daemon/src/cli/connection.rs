@@ -1,6 +1,6 @@
 //! The command line's end of the daemon's socket.
 
-use std::{collections::VecDeque, io::ErrorKind, os::unix::net::UnixStream, time::Duration};
+use std::{collections::VecDeque, io::ErrorKind, time::Duration};
 
 use anyhow::{Context, bail};
 use bytes::Bytes;
@@ -19,8 +19,8 @@ use tokio::time::timeout;
 use super::background;
 use crate::{
     VERSION,
-    home::{Home, with_socket_path},
-    net::socket::{Messages, messages},
+    home::Home,
+    net::socket::{self, Messages},
 };
 
 const GONE: &str = "The daemon stopped before this was done. Run `pleat` to start it again.";
@@ -49,16 +49,14 @@ impl Connection {
 
     /// Absent if no daemon runs.
     pub async fn to_running(home: &Home) -> anyhow::Result<Option<Self>> {
-        let socket = match with_socket_path(&home.state, |path| UnixStream::connect(path)) {
+        let messages = match socket::connect(&home.state) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {
                 return Ok(None);
             }
-            socket => {
-                socket.with_context(|| format!("Cannot reach the daemon in {}", home.state.display()))?
+            connected => {
+                connected.with_context(|| format!("Cannot reach the daemon in {}", home.state.display()))?
             }
         };
-        socket.set_nonblocking(true)?;
-        let messages = messages(socket.try_into()?);
         let mut connection = Self {
             welcome: Welcome::default(),
             messages,

@@ -1,6 +1,6 @@
 //! `pleat tools`: the MCP server that an agent starts. It knows the tools, and leaves each call to the daemon.
 
-use std::{os::unix::net::UnixStream, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Context;
 use bytes::Bytes;
@@ -23,8 +23,7 @@ use super::{
 };
 use crate::{
     VERSION, context,
-    home::with_socket_path,
-    net::socket::{Messages, messages},
+    net::socket::{self, Messages},
 };
 
 pub const SUBCOMMAND: &str = "tools";
@@ -45,9 +44,7 @@ struct Server {
 }
 
 pub async fn run(state: PathBuf, ticket: String, offer: Offer) -> anyhow::Result<()> {
-    let socket = with_socket_path(&state, |path| UnixStream::connect(path)).context("Cannot reach Pleat")?;
-    socket.set_nonblocking(true)?;
-    let mut daemon = messages(socket.try_into()?);
+    let mut daemon = socket::connect(&state).context("Cannot reach Pleat")?;
     daemon.send(Bytes::from(encode(&Greeting { ticket }))).await?;
     let server = Server { daemon: Mutex::new(daemon), offer };
     server.serve((tokio::io::stdin(), tokio::io::stdout())).await?.waiting().await?;

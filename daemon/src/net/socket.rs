@@ -1,6 +1,6 @@
 //! The Unix socket that the command line uses. Each message is JSON, after its length in four big-endian bytes.
 
-use std::{fs, os::unix::fs::PermissionsExt, sync::Arc};
+use std::{fs, io, os::unix::fs::PermissionsExt, path::Path, sync::Arc};
 
 use anyhow::Context;
 use axum::serve::Listener;
@@ -29,8 +29,15 @@ use crate::{
 
 pub type Messages = Framed<UnixStream, LengthDelimitedCodec>;
 
-pub fn messages(socket: UnixStream) -> Messages {
+fn messages(socket: UnixStream) -> Messages {
     Framed::new(socket, LengthDelimitedCodec::builder().max_frame_length(MAX_MESSAGE_LEN).new_codec())
+}
+
+/// The caller's end, to the daemon that keeps its state in `state`.
+pub fn connect(state: &Path) -> io::Result<Messages> {
+    let socket = with_socket_path(state, |path| std::os::unix::net::UnixStream::connect(path))?;
+    socket.set_nonblocking(true)?;
+    Ok(messages(UnixStream::from_std(socket)?))
 }
 
 /// Only for the daemon that has claimed `home`, since it replaces the last one's socket.
