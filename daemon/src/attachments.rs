@@ -22,7 +22,7 @@ const MAX_SIDE: u32 = 2000;
 /// Providers take 5 MB of Base64.
 const MAX_IMAGE_LEN: usize = 3_700_000;
 
-/// A 100-megapixel photo.
+/// 100 megapixels, at four bytes each.
 const MAX_DECODED_LEN: u64 = 400 << 20;
 
 /// About 60,000 tokens. A longer file is better read by the agent, a part at a time.

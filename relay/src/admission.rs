@@ -66,7 +66,7 @@ pub fn judge(
             Some(time_left) => Ok(time_left),
         },
     };
-    let time_left = time_left.inspect_err(|_| _ = shared.metrics.refuse::<()>(Refusal::Token))?;
+    let time_left = time_left.inspect_err(|_| shared.metrics.count_refusal(Refusal::Token))?;
     Ok(Admitted { route, time_left })
 }
 

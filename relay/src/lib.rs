@@ -126,10 +126,6 @@ impl Relay {
         self.address
     }
 
-    pub fn metrics_address(&self) -> Option<SocketAddr> {
-        self.metrics_listener.as_ref()?.local_addr().ok()
-    }
-
     /// Serves until `shutdown`, and then tells its peers, so that they dial again without waiting to time out.
     pub async fn serve(self, shutdown: impl Future<Output = ()>) -> anyhow::Result<()> {
         let shared = &self.shared;

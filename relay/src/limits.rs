@@ -6,7 +6,7 @@ use std::{num::NonZeroU32, time::Duration};
 pub struct Limits {
     pub daemons: usize,
     pub viewers: usize,
-    /// Connections that have not become a viewer's WebSocket. Any more wait their turn.
+    /// Connections that have not become a WebSocket. Any more wait their turn.
     pub http_connections: usize,
     pub viewers_per_daemon: usize,
     /// Of any kind. It also sets how fast an address may open them.

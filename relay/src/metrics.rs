@@ -65,9 +65,13 @@ impl Metrics {
         self.bytes.fetch_add(len as u64, Relaxed);
     }
 
+    pub fn count_refusal(&self, why: Refusal) {
+        self.refusals[why as usize].fetch_add(1, Relaxed);
+    }
+
     /// Counts one. It returns nothing, for the caller to pass on.
     pub fn refuse<T>(&self, why: Refusal) -> Option<T> {
-        self.refusals[why as usize].fetch_add(1, Relaxed);
+        self.count_refusal(why);
         None
     }
 

@@ -73,8 +73,8 @@ pub async fn serve(socket: WebSocket, route: Route, shared: &Shared) {
         None => Closed::NoDaemon,
     };
     match closed {
-        Closed::TooManyViewers => _ = shared.metrics.refuse::<()>(Refusal::Viewers),
-        Closed::TooSlow => _ = shared.metrics.refuse::<()>(Refusal::Slow),
+        Closed::TooManyViewers => shared.metrics.count_refusal(Refusal::Viewers),
+        Closed::TooSlow => shared.metrics.count_refusal(Refusal::Slow),
         _ => {}
     }
     _ = timeout(shared.limits.write_deadline, close(writer, reader, closed)).await;

@@ -32,6 +32,7 @@ const MAX_REQUESTS_UNDER_WAY: usize = 8;
 /// Two for each open folder, and one for each open diff, terminal and map.
 const MAX_WAITING_QUERIES: usize = 256;
 
+/// The list of sessions counts as one.
 const MAX_WATCHED_SESSIONS: usize = 256;
 
 #[derive(Clone)]

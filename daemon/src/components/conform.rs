@@ -16,8 +16,8 @@ use super::schema::example;
 /// Enough to learn from, and no more than a sentence.
 const MAX_NAMED: usize = 4;
 
-/// Beyond this, sums and scales lose whole units.
-const LARGEST_NUMBER: f64 = 1e100;
+/// Far enough below the largest float that no sum or scale of such numbers overflows.
+pub const LARGEST_NUMBER: f64 = 1e100;
 
 /// What was changed in a call.
 #[derive(Default)]

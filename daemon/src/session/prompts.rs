@@ -179,6 +179,7 @@ impl Session {
         Some(entry.clone())
     }
 
+    /// A turn keeps each prompt that steered it, so it takes no more of them than the queue does.
     fn can_steer(&self) -> bool {
         self.abilities.steer
             && matches!(self.agent, Agent::Ready { .. })

@@ -1,4 +1,4 @@
-//! Reads sessions back. No query for a viewer costs more for a longer history.
+//! Reads sessions back. A snapshot, a page or a part of a blob costs no more for a longer history.
 
 use pleat_protocol::{
     command::Outcome,

@@ -8,7 +8,7 @@ use pleat_protocol::component::props::{
 };
 use url::Url;
 
-use crate::components::conform::Remarks;
+use crate::components::conform::{LARGEST_NUMBER, Remarks};
 
 pub fn table(table: &mut Table) -> Result<(), String> {
     let columns = table.headers.len();
@@ -29,7 +29,7 @@ pub fn chart(chart: &mut Chart) -> Result<(), String> {
     chart.stacked &= matches!(chart.r#type, ChartType::Bar | ChartType::Area);
     for (index, point) in chart.points.iter().enumerate() {
         series.insert(&point.series);
-        let number = point.x.parse::<f64>().ok().filter(|x| x.abs() < 1e100);
+        let number = point.x.parse::<f64>().ok().filter(|x| x.abs() < LARGEST_NUMBER);
         let is_new = places.insert((&point.series, number.map_or(point.x.clone(), |x| x.to_string())));
         let problem = match chart.r#type {
             _ if series.len() > MAX_SERIES => {
