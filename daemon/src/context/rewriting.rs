@@ -80,7 +80,8 @@ impl Context {
         let saved = self.engine.price().map_or(0, |price| price.saved.max(0).unsigned_abs());
         let counted = self.source.state.usage.context_tokens.unwrap_or(0).saturating_sub(saved);
         let tokens = counted.max(self.engine.totals().live);
-        saved > 0 && self.engine.window().is_none_or(|window| tokens + reserve.min(window / 3) < window)
+        let has_room = |window: u64| tokens.saturating_add(reserve.min(window / 3)) < window;
+        saved > 0 && self.engine.window().is_none_or(has_room)
     }
 }
 
