@@ -112,7 +112,7 @@ fn write(db: &Connection, session: i64, commit: &ContextCommit) -> Result<()> {
             n,
             to_json(line)?
         ])?;
-        db.prepare_cached("DELETE FROM context_log WHERE session = ?1 AND n + ?3 <= ?2")?
+        db.prepare_cached("DELETE FROM context_log WHERE session = ?1 AND n <= ?2 - ?3")?
             .execute(params![session, n, MAX_LOG_LINES])?;
     }
     Ok(())
