@@ -36,18 +36,23 @@ pub async fn prepare(uploads: Vec<Upload>) -> Result<Vec<File>, Failure> {
     if uploads.is_empty() {
         return Ok(Vec::new());
     }
-    // Base64 pads each file by up to two bytes.
-    let len: usize = uploads.iter().map(|upload| (upload.data.len() / 4 * 3).saturating_sub(2)).sum();
-    if uploads.len() > MAX_UPLOADS || len > MAX_UPLOADS_LEN {
-        let limit = MAX_UPLOADS_LEN >> 20;
-        let why = format!("A prompt takes up to {MAX_UPLOADS} files, of {limit} MiB in all. Remove some.");
-        return Err(FailureCode::TooMuch.because(why));
-    }
+    check_amount(&uploads)?;
     let _turn = ONE_AT_A_TIME.acquire().await;
     let prepared = tokio::task::spawn_blocking(|| uploads.into_iter().map(prepare_one).collect()).await;
     prepared.unwrap_or_else(|_| {
         Err(FailureCode::Invalid.because("An image is damaged. Remove it and send again."))
     })
+}
+
+/// Before any is decoded.
+fn check_amount(uploads: &[Upload]) -> Result<(), Failure> {
+    let len: usize = uploads.iter().map(|upload| upload.data.trim_end_matches('=').len() * 3 / 4).sum();
+    if uploads.len() > MAX_UPLOADS || len > MAX_UPLOADS_LEN {
+        let limit = MAX_UPLOADS_LEN >> 20;
+        let why = format!("A prompt takes up to {MAX_UPLOADS} files, of {limit} MiB in all. Remove some.");
+        return Err(FailureCode::TooMuch.because(why));
+    }
+    Ok(())
 }
 
 fn prepare_one(Upload { name, data }: Upload) -> Result<File, Failure> {

@@ -125,9 +125,13 @@ pub async fn diff(workspace: &Workspace, change: &Change) -> Result<String, Stri
     let Some(found) = found.await.map_err(|error| error.to_string())? else {
         return Ok(if is_same { "No line has changed." } else { "Only the line ends have changed." }.into());
     };
-    let left_out = found.text.lines().count().saturating_sub(MAX_DIFF_LINES - 1);
-    let rest = (left_out > 0).then(|| format!("{left_out} more lines are not shown."));
-    Ok(found.text.split_inclusive('\n').take(MAX_DIFF_LINES - 1).chain(rest.as_deref()).collect())
+    let count = found.text.lines().count();
+    if count <= MAX_DIFF_LINES {
+        return Ok(found.text);
+    }
+    // The note takes the last line.
+    let shown: String = found.text.split_inclusive('\n').take(MAX_DIFF_LINES - 1).collect();
+    Ok(format!("{shown}{} more lines are not shown.", count - (MAX_DIFF_LINES - 1)))
 }
 
 /// What git takes for a link's content.
