@@ -226,4 +226,35 @@ mod tests {
             assert!(why.starts_with(name) && why.contains(cause), "{why}");
         }
     }
+
+    #[test]
+    fn a_prompt_takes_ten_files_of_ten_mebibytes_in_all() {
+        let upload = |&len: &usize| Upload {
+            name: "a".into(),
+            data: "A".repeat((len * 4).div_ceil(3)) + &"=".repeat(len.next_multiple_of(3) - len),
+        };
+        let fits = |lens: &[usize]| check_amount(&lens.iter().map(upload).collect::<Vec<_>>()).is_ok();
+        assert!(fits(&[1; 10]) && !fits(&[1; 11]));
+        assert!(fits(&[5 << 20, 5 << 20]) && !fits(&[5 << 20, (5 << 20) + 1]));
+    }
+
+    #[test]
+    fn the_longest_text_and_pdf_are_taken_and_longer_ones_are_not() {
+        let text = |len: usize| attach("a.log", "x".repeat(len).as_bytes()).is_ok();
+        assert!(text(256 << 10) && !text((256 << 10) + 1));
+        let pdf = |pages: usize| format!("%PDF-1.7 {} startxref %%EOF", "/Type /Page ".repeat(pages));
+        assert_eq!([100, 101].map(|pages| attach("a.pdf", pdf(pages).as_bytes()).is_ok()), [true, false]);
+    }
+
+    #[test]
+    fn an_image_is_left_alone_up_to_its_largest_side_and_length() {
+        let is_kept = |bytes: Vec<u8>| convert_image(bytes.clone()).unwrap().2 == bytes;
+        assert_eq!([2000, 2001].map(|width| is_kept(picture(width, 4, ImageFormat::Png))), [true, false]);
+        let padded = |len: usize| {
+            let png = picture(3, 2, ImageFormat::Png);
+            let padding = vec![0; len - png.len()];
+            [png, padding].concat()
+        };
+        assert_eq!([3_700_000, 3_700_001].map(|len| is_kept(padded(len))), [true, false]);
+    }
 }

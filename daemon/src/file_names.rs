@@ -93,4 +93,10 @@ mod tests {
         assert_eq!(best(&paths, "smain"), ["src/main.rs"]);
         assert_eq!(best(&paths, "語"), ["src/日本 語.rs"]);
     }
+
+    #[test]
+    fn thirty_matches_are_offered() {
+        let offered = |count: usize| best(&vec!["main.rs".to_owned(); count], "main").len();
+        assert_eq!([29, 30, 31].map(offered), [29, 30, 30]);
+    }
 }

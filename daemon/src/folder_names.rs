@@ -130,5 +130,6 @@ mod tests {
         assert_eq!(all.children.len(), MAX_LISTED);
         assert!(all.note.starts_with("The first 200 of 201"));
         assert_eq!(listed(&names, "200").children, ["200/"]);
+        assert_eq!(listed(&names[..200], "").note, "");
     }
 }

@@ -140,4 +140,12 @@ mod tests {
         assert_eq!(coloured("js", &code), [(Token::Keyword, "return")]);
         assert_eq!(highlight("js", "return", || false), []);
     }
+
+    #[test]
+    fn the_longest_line_and_code_are_read_and_longer_ones_are_not() {
+        let comment = |len: usize| format!("//{}", "x".repeat(len - 2));
+        assert_eq!([2_000, 2_001].map(|len| coloured("js", &comment(len)).is_empty()), [false, true]);
+        let has_spans = |len: usize| !highlight("js", &comment(len), || true).is_empty();
+        assert!(has_spans(256 << 10) && !has_spans((256 << 10) + 1));
+    }
 }

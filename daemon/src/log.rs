@@ -82,4 +82,14 @@ mod tests {
         let numbers: Vec<u32> = (old + &new).lines().map(|line| line.trim().parse().unwrap()).collect();
         assert!(numbers.len() > 1_000 && numbers.iter().copied().eq(numbers[0]..5_000));
     }
+
+    #[test]
+    fn a_file_gives_way_only_past_one_mebibyte() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut log = Capped { path: folder.path().join("daemon.log"), file: None };
+        log.write_all("x".repeat(1 << 20).as_bytes()).unwrap();
+        assert!(!earlier(&log.path).exists());
+        log.write_all(b"x").unwrap();
+        assert!(earlier(&log.path).exists());
+    }
 }

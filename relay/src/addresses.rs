@@ -115,4 +115,11 @@ mod tests {
         let addresses = allowing(5);
         assert!((0..10_000).any(|_| addresses.admit([192, 0, 2, 1].into()).is_none()));
     }
+
+    #[test]
+    fn by_default_an_address_holds_512_connections_of_which_32_may_be_unproved() {
+        let addresses = Arc::new(Addresses::new(&Limits::default()));
+        let passes: Vec<_> = (0..513).filter_map(|_| addresses.admit([192, 0, 2, 1].into())).collect();
+        assert_eq!((passes.len(), passes[0].handshakes.available_permits()), (512, 32));
+    }
 }

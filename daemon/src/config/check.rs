@@ -156,3 +156,46 @@ fn check_labels<'a>(
     let are_plain = values.into_iter().all(|value| !value.is_empty() && *value == label(value));
     table.require(key, are_plain, "takes one short line of text, with no space at either end")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_taken(text: &str) -> bool {
+        Config::parse(text).is_ok()
+    }
+
+    #[test]
+    fn each_number_is_taken_from_one_to_its_most() {
+        for (key, most) in [
+            ("max_running_agents", 4096),
+            ("link_lifetime_seconds", 300),
+            ("idle_seconds", 604_800),
+            ("ask_timeout_seconds", 604_800),
+            ("keep_awake_seconds", 604_800),
+        ] {
+            let verdicts = [0, 1, most, most + 1].map(|value| is_taken(&format!("{key} = {value}")));
+            assert_eq!(verdicts, [false, true, true, false], "{key}");
+        }
+    }
+
+    #[test]
+    fn sixteen_of_each_kind_can_be_added() {
+        for (table, line) in [
+            ("agents", "protocol = 'acp'"),
+            ("model_servers", "url = 'https://a.example'"),
+            ("conductors", "command = ['mine']"),
+        ] {
+            let tables: Vec<_> = (0..17).map(|n| format!("[{table}.a{n}]\n{line}\n")).collect();
+            assert!(is_taken(&tables[..16].concat()) && !is_taken(&tables.concat()), "{table}");
+        }
+    }
+
+    #[test]
+    fn there_may_be_eight_relays_and_an_id_may_have_thirty_two_characters() {
+        let relays = |count: usize| format!("relays = [{}]", "'https://a.example',".repeat(count));
+        assert!(is_taken(&relays(8)) && !is_taken(&relays(9)));
+        let agent = |len: usize| format!("[agents.{}]\nprotocol = 'acp'", "a".repeat(len));
+        assert!(is_taken(&agent(32)) && !is_taken(&agent(33)));
+    }
+}

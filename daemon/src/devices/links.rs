@@ -163,7 +163,9 @@ mod tests {
     #[test]
     fn the_oldest_link_makes_room() {
         let (links, id) = one_link(Reach::Local);
-        (0..MAX_LINKS).for_each(|_| drop(links.issue(Reach::Local, 1000)));
+        (0..63).for_each(|_| drop(links.issue(Reach::Local, 1000)));
+        assert_eq!(links.spend(0, id, PHONE, Reach::Local), Ok(Reach::Local));
+        links.issue(Reach::Local, 1000);
         assert_eq!(links.spend(0, id, PHONE, Reach::Local), Err(Refusal::LinkUnknown));
     }
 }

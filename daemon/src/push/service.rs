@@ -216,6 +216,8 @@ mod tests {
         ] {
             assert!(!allows(bad), "{bad}");
         }
+        let of_len = |len: usize| format!("{:a<len$}", "https://push.example/");
+        assert!(allows(&of_len(2048)) && !allows(&of_len(2049)));
     }
 
     #[test]

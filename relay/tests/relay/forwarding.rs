@@ -124,7 +124,7 @@ async fn a_daemon_takes_only_so_many_viewers_at_once() {
     let relay = TestRelay::start().await;
     let daemon = relay.daemon(&SecretKey::generate()).await;
     let mut seated = Vec::new();
-    for _ in 0..Limits::default().viewers_per_daemon {
+    for _ in 0..64 {
         seated.push(relay.join(&daemon).await);
     }
     assert_eq!(relay.viewer(daemon.route).await.next().await, Err(CLOSE_TOO_MANY_VIEWERS));
