@@ -107,3 +107,22 @@ fn recalled(engine: &Engine, reached: &[(&str, Reach)]) -> String {
     }
     if text.is_empty() { "[The original is empty.]".into() } else { text }
 }
+
+#[cfg(test)]
+mod tests {
+    use pleat_protocol::context::history::{History, Kind, Message, Part, Role};
+
+    use super::*;
+
+    #[test]
+    fn an_original_is_recalled_whole_up_to_one_mebibyte() {
+        let is_cut = |len: usize| {
+            let part = Part::new(Some("a".into()), Kind::User, "x".repeat(len));
+            let messages = vec![Arc::new(Message::new(Role::User, vec![part]))];
+            let mut engine = Engine::default();
+            engine.sync(&History { messages, ..History::default() });
+            recalled(&engine, &[("abc123", Reach::Block(0))]).contains("[Cut at 1 MiB.")
+        };
+        assert!(!is_cut(1 << 20) && is_cut((1 << 20) + 1));
+    }
+}

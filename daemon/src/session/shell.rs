@@ -227,4 +227,10 @@ mod tests {
             long.contains("The end of its output") && (REPORT_LEN..REPORT_LEN + 200).contains(&long.len())
         );
     }
+
+    #[test]
+    fn the_agent_gets_the_last_16_kibibytes() {
+        let is_cut = |len: usize| report("yes", "", 0, &"x".repeat(len)).contains("The end of its output");
+        assert!(!is_cut(16 << 10) && is_cut((16 << 10) + 1));
+    }
 }

@@ -1,5 +1,6 @@
 use pleat_protocol::{
     command::Action,
+    context::map::Logged,
     document::AgentLabel,
     id::{CommandId, EntryId},
     keys::Bytes,
@@ -133,4 +134,24 @@ fn an_emptied_database_does_not_take_its_last_commits_with_it() {
     std::fs::write(write_ahead_log(&path), "commits").unwrap();
     assert!(matches!(Store::open(&path), Err(StoreError::Damaged)));
     assert_eq!(std::fs::read(write_ahead_log(&path)).unwrap(), b"commits");
+}
+
+#[test]
+fn a_contexts_log_keeps_its_last_thousand_lines() {
+    let mut store = Store::in_memory().unwrap();
+    create(&mut store);
+    let line = |n: u64| (n, Logged { at: n, actor: None, who: String::new(), what: String::new() });
+    for (numbers, oldest) in [(1..=1_000, 1), (1_001..=1_001, 2)] {
+        let commit = ContextCommit {
+            state: String::new(),
+            preamble: None,
+            kept: 0,
+            messages: Vec::new(),
+            lines: numbers.map(line).collect(),
+            is_synced: false,
+        };
+        store.commit_context(&id(), &commit).unwrap();
+        let log = store.context_log(&id()).unwrap();
+        assert_eq!((log.len(), log[999].at), (1_000, oldest));
+    }
 }

@@ -1,5 +1,6 @@
 //! Each test tells one story to a session that commits to a real store.
 
+mod bounds;
 mod components;
 mod going_back;
 mod shell;

@@ -78,10 +78,9 @@ fn it_finds_what_reading_every_entry_would() {
     }
 }
 
-#[test]
-fn output_is_found_beyond_its_preview_and_through_its_colours() {
+/// It has one call, which printed `whole`.
+fn store_with_output(whole: String) -> Store {
     let mut store = Store::in_memory().unwrap();
-    let whole = format!("{}\x1b[31mdeep\x1b[0m_down", "line\n".repeat(2_000));
     let output =
         Content { format: Format::Plain, preview: "line".into(), size: whole.len(), blob: Some(BlobId(1)) };
     let tool = Tool {
@@ -96,7 +95,43 @@ fn output_is_found_beyond_its_preview_and_through_its_colours() {
     };
     let (patches, blobs) = (vec![put(1, Kind::Tool(tool), "")], vec![(BlobId(1), whole)]);
     store.commit(&Commit { patches, blobs, ..creation("one") }).unwrap();
+    store
+}
+
+#[test]
+fn output_is_found_beyond_its_preview_and_through_its_colours() {
+    let store = store_with_output(format!("{}\x1b[31mdeep\x1b[0m_down", "line\n".repeat(2_000)));
     assert!(matches(&store, "deep_down")[0].ends_with("line [deep_down]"));
+}
+
+#[test]
+fn only_the_first_64_kibibytes_of_output_are_searched() {
+    let hits = |len: usize| matches(&store_with_output("x".repeat(len - 6) + "needle"), "needle").len();
+    assert_eq!([64 << 10, (64 << 10) + 1].map(hits), [1, 0]);
+}
+
+#[test]
+fn words_after_the_sixteenth_are_ignored() {
+    let words = |before: usize| Words::of(&("here ".repeat(before) + "absent")).unwrap();
+    assert_eq!([15, 16].map(|before| words(before).locate("here").is_some()), [false, true]);
+}
+
+#[test]
+fn it_says_that_there_are_more_only_past_its_limits() {
+    for (sessions, each, within, shown, has_more) in [
+        (20, 3, None, 60, false),
+        (21, 1, None, 20, true),
+        (1, 4, None, 3, true),
+        (1, 100, Some(1), 100, false),
+        (1, 101, Some(1), 100, true),
+    ] {
+        let mut store = Store::in_memory().unwrap();
+        for n in 0..sessions {
+            add_session(&mut store, &format!("s{n}"), &vec!["needle"; each]);
+        }
+        let Found { hits, note } = find(&store.db, "needle", within).unwrap();
+        assert_eq!((hits.len(), note.contains("matches")), (shown, has_more), "{sessions} of {each}");
+    }
 }
 
 #[test]
