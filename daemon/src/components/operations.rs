@@ -73,3 +73,16 @@ fn clipped(mut text: String) -> String {
     }
     text
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_result_holds_500_entries_or_256_kibibytes() {
+        let has_more = |count: usize| listed(vec!["a".to_owned(); count], "").text.contains("Only 500");
+        assert!(!has_more(500) && has_more(501));
+        let is_cut = |len: usize| clipped("a".repeat(len)).ends_with("256 KiB are shown.");
+        assert!(!is_cut(256 << 10) && is_cut((256 << 10) + 1));
+    }
+}

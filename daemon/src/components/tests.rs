@@ -262,3 +262,49 @@ async fn a_diagram_takes_no_settings_and_no_handlers() {
             && !["hotpink", "evil"].iter().any(|it| drawn.files[0].data.contains(it))
     );
 }
+
+#[tokio::test]
+async fn arguments_props_and_a_diagram_are_taken_up_to_their_limits() {
+    let (project, card) = (Project::new(), r#"{"text": "a"}"#);
+    let overhead = project.call("render_code", json!({"text": "a"})).await.unwrap().props.len() - 1;
+    let room = (64 << 10) - overhead;
+    for (more, fits) in [(0, true), (1, false)] {
+        let arguments = card.to_owned() + &" ".repeat((1 << 20) - card.len() + more);
+        assert_eq!(prepare(&project.workspace(), "render_card", &arguments).await.is_ok(), fits);
+
+        // In JSON, a control character takes six bytes.
+        let text = "\u{1}".repeat(room / 6) + &"a".repeat(room % 6 + more);
+        assert_eq!(project.call("render_code", json!({"text": text})).await.is_ok(), fits);
+
+        let end = "}%%\nflowchart LR\n a --> b";
+        let source = ["%%{", "x".repeat((16 << 10) - 3 - end.len() + more).as_str(), end].concat();
+        assert_eq!(diagram::render(&source).await.is_ok(), fits);
+    }
+}
+
+#[tokio::test]
+async fn code_shows_600_lines_and_a_console_500() {
+    let project = Project::new();
+    for (tool, most) in [("render_code", 600), ("render_console", 500)] {
+        for (lines, left_out) in [(most, ""), (most + 1, "Left out: 1 line.")] {
+            let drawing = project.call(tool, json!({"text": "a\n".repeat(lines)})).await.unwrap();
+            assert_eq!(drawing.left_out, left_out, "{tool}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_picture_may_have_25_megapixels_and_a_source_file_8_mebibytes() {
+    /// What follows a GIF's width and height: two colours, and a frame of one pixel.
+    const REST: &[u8] = b"\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;";
+    let project = Project::new();
+    for (height, fits) in [(5_000_u16, true), (5_001, false)] {
+        let size = [5_000_u16.to_le_bytes(), height.to_le_bytes()].concat();
+        project.write("vast", [b"GIF89a".as_slice(), size.as_slice(), REST].concat());
+        assert_eq!(project.call("render_image", json!({"path": "vast", "alt": "a"})).await.is_ok(), fits);
+    }
+    for (len, why) in [(8 << 20, "not a text file"), ((8 << 20) + 1, "over 8 MiB")] {
+        project.write("zeros", vec![0_u8; len]);
+        assert!(project.error("render_code", json!({"path": "zeros"})).await.contains(why), "{why}");
+    }
+}

@@ -237,4 +237,16 @@ mod tests {
             );
         }
     }
+
+    #[test]
+    fn two_thousand_lines_of_history_are_kept() {
+        let mut emulator = Emulator::new((20, 2), sync_channel(1).0);
+        // The last of these and the cursor's line are still on the screen.
+        for line in 0..=2_000 {
+            emulator.feed(format!("{line}\r\n").as_bytes());
+        }
+        assert!(emulator.history().starts_with("0\n"));
+        emulator.feed(b"\r\n");
+        assert!(emulator.history().starts_with("1\n") && emulator.has_lost_lines());
+    }
 }

@@ -211,3 +211,17 @@ impl Pty {
         Screen { version: view.version, rows: rows.collect(), modes, is_yours: view.holder == *tab }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_terminals_size_stays_within_its_limits() {
+        let (least, most) = ((20, 2), (300, 120));
+        for (asked, given) in [((19, 1), least), (least, least), (most, most), ((301, 121), most)] {
+            let size = pty_size(asked);
+            assert_eq!((size.cols, size.rows), given);
+        }
+    }
+}

@@ -119,3 +119,16 @@ fn page_len(bytes: &[u8]) -> usize {
         _ => (PAGE_LEN - 3..=PAGE_LEN).rfind(|&at| bytes[at] & 0xC0 != 0x80).unwrap_or(PAGE_LEN),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_holds_1500_lines_or_96_kibibytes() {
+        for (unit, most) in [("\n", 1_500), ("x", 96 << 10)] {
+            let lens = [most - 1, most, most + 1].map(|count| page_len(unit.repeat(count).as_bytes()));
+            assert_eq!(lens, [most - 1, most, most]);
+        }
+    }
+}

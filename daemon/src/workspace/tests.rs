@@ -211,3 +211,44 @@ async fn a_repositorys_programs_run_only_once_it_is_allowed() {
     changed(&project.workspace().allowing_programs_in(vec![project.0.path().into()])).await;
     assert!(project.0.path().join("ran").exists());
 }
+
+#[tokio::test]
+async fn a_folder_lists_5000_items() {
+    let project = Project::new();
+    (0..5_000).for_each(|n| project.write(&format!("many/{n}"), ""));
+    for is_over in [false, true] {
+        let (items, is_cut) = list(&project.workspace(), "many").await.unwrap();
+        assert_eq!((items.len(), is_cut), (5_000, is_over));
+        project.write("many/more", "");
+    }
+}
+
+#[tokio::test]
+async fn a_thousand_changed_files_are_listed_and_the_rest_are_counted() {
+    let project = Project::new();
+    project.commit();
+    (0..1_000).for_each(|n| project.write(&format!("new{n}"), ""));
+    let workspace = project.workspace();
+    let git = Git::open(&workspace, "").await.unwrap();
+    for count in [1_000, 1_001] {
+        let overview = changes::overview(&workspace, &git).await.unwrap();
+        assert_eq!((overview.changes.len(), overview.count), (1_000, count));
+        project.write("more", "");
+    }
+}
+
+#[tokio::test]
+async fn a_diff_holds_3000_lines_of_a_file_of_4_mebibytes() {
+    let project = Project::new();
+    project.commit();
+    // The hunk's header is a line too.
+    for (lines, end) in [(2_999, "+a\n"), (3_000, "\n2 more lines are not shown.")] {
+        project.write("new", "a\n".repeat(lines));
+        let diff = hunks(&project.workspace(), "new").await.unwrap();
+        assert!(diff.lines().count() == 3_000 && diff.ends_with(end), "{lines}");
+    }
+    for (len, why) in [(4 << 20, "not a text file"), ((4 << 20) + 1, "over 4 MiB")] {
+        project.write("new", vec![0_u8; len]);
+        assert!(hunks(&project.workspace(), "new").await.unwrap_err().contains(why), "{why}");
+    }
+}

@@ -190,4 +190,13 @@ mod tests {
         let names = ["Fix the flaky upload test", "--force ../../x; `rm`", "日本語", "café au lait"];
         assert_eq!(names.map(super::name_from), ["fix-the-flaky-upload", "force-x-rm", "", "au-lait"]);
     }
+
+    #[test]
+    fn five_hundred_losses_are_named_and_the_rest_are_counted() {
+        for count in [500, 501] {
+            let mut listing = super::Listing::default();
+            (0..count).for_each(|_| super::add(&mut listing, "a"));
+            assert_eq!((listing.names.len(), listing.count), (500, count));
+        }
+    }
 }
