@@ -22,7 +22,7 @@ const MAX_SIDE: u32 = 2000;
 /// Providers take 5 MB of Base64.
 const MAX_IMAGE_LEN: usize = 3_700_000;
 
-/// A 100-megapixel photo.
+/// 100 megapixels, at four bytes each.
 const MAX_DECODED_LEN: u64 = 400 << 20;
 
 /// About 60,000 tokens. A longer file is better read by the agent, a part at a time.
@@ -36,18 +36,23 @@ pub async fn prepare(uploads: Vec<Upload>) -> Result<Vec<File>, Failure> {
     if uploads.is_empty() {
         return Ok(Vec::new());
     }
-    // Base64 pads each file by up to two bytes.
-    let len: usize = uploads.iter().map(|upload| (upload.data.len() / 4 * 3).saturating_sub(2)).sum();
-    if uploads.len() > MAX_UPLOADS || len > MAX_UPLOADS_LEN {
-        let limit = MAX_UPLOADS_LEN >> 20;
-        let why = format!("A prompt takes up to {MAX_UPLOADS} files, of {limit} MiB in all. Remove some.");
-        return Err(FailureCode::TooMuch.because(why));
-    }
+    check_amount(&uploads)?;
     let _turn = ONE_AT_A_TIME.acquire().await;
     let prepared = tokio::task::spawn_blocking(|| uploads.into_iter().map(prepare_one).collect()).await;
     prepared.unwrap_or_else(|_| {
         Err(FailureCode::Invalid.because("An image is damaged. Remove it and send again."))
     })
+}
+
+/// Before any is decoded.
+fn check_amount(uploads: &[Upload]) -> Result<(), Failure> {
+    let len: usize = uploads.iter().map(|upload| upload.data.trim_end_matches('=').len() * 3 / 4).sum();
+    if uploads.len() > MAX_UPLOADS || len > MAX_UPLOADS_LEN {
+        let limit = MAX_UPLOADS_LEN >> 20;
+        let why = format!("A prompt takes up to {MAX_UPLOADS} files, of {limit} MiB in all. Remove some.");
+        return Err(FailureCode::TooMuch.because(why));
+    }
+    Ok(())
 }
 
 fn prepare_one(Upload { name, data }: Upload) -> Result<File, Failure> {
@@ -220,5 +225,36 @@ mod tests {
             let why = attach(name, bytes).unwrap_err();
             assert!(why.starts_with(name) && why.contains(cause), "{why}");
         }
+    }
+
+    #[test]
+    fn a_prompt_takes_ten_files_of_ten_mebibytes_in_all() {
+        let upload = |&len: &usize| Upload {
+            name: "a".into(),
+            data: "A".repeat((len * 4).div_ceil(3)) + &"=".repeat(len.next_multiple_of(3) - len),
+        };
+        let fits = |lens: &[usize]| check_amount(&lens.iter().map(upload).collect::<Vec<_>>()).is_ok();
+        assert!(fits(&[1; 10]) && !fits(&[1; 11]));
+        assert!(fits(&[5 << 20, 5 << 20]) && !fits(&[5 << 20, (5 << 20) + 1]));
+    }
+
+    #[test]
+    fn the_longest_text_and_pdf_are_taken_and_longer_ones_are_not() {
+        let text = |len: usize| attach("a.log", "x".repeat(len).as_bytes()).is_ok();
+        assert!(text(256 << 10) && !text((256 << 10) + 1));
+        let pdf = |pages: usize| format!("%PDF-1.7 {} startxref %%EOF", "/Type /Page ".repeat(pages));
+        assert_eq!([100, 101].map(|pages| attach("a.pdf", pdf(pages).as_bytes()).is_ok()), [true, false]);
+    }
+
+    #[test]
+    fn an_image_is_left_alone_up_to_its_largest_side_and_length() {
+        let is_kept = |bytes: Vec<u8>| convert_image(bytes.clone()).unwrap().2 == bytes;
+        assert_eq!([2000, 2001].map(|width| is_kept(picture(width, 4, ImageFormat::Png))), [true, false]);
+        let padded = |len: usize| {
+            let png = picture(3, 2, ImageFormat::Png);
+            let padding = vec![0; len - png.len()];
+            [png, padding].concat()
+        };
+        assert_eq!([3_700_000, 3_700_001].map(|len| is_kept(padded(len))), [true, false]);
     }
 }
