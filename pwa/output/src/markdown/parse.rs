@@ -30,6 +30,8 @@ const MAX_COLUMNS: usize = 64;
 
 const MAX_LANGUAGE_LEN: usize = 24;
 
+pub const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS).union(Options::ENABLE_GFM);
+
 pub struct Parsed {
     pub blocks: Vec<Node>,
     /// How many blocks no further text can change, and how many bytes they cover.
@@ -51,14 +53,10 @@ pub struct Growing {
 /// If `text` starts with a fence or a table, `carried` are the chunks that were left out after its opening.
 pub fn parse(text: &str, carried: &[Node], has_ended: bool) -> Parsed {
     let text = &without_lone_returns(text);
-    let options = Options::ENABLE_TABLES
-        | Options::ENABLE_STRIKETHROUGH
-        | Options::ENABLE_TASKLISTS
-        | Options::ENABLE_GFM;
     let whole_lines_len = line_start(text, text.len());
     let mut builder = Builder { chunks: carried.to_vec(), ..Builder::default() };
     let (mut settled_blocks, mut settled_len, mut growing) = (0, 0, None);
-    let mut events = Parser::new_ext(text, options).into_offset_iter();
+    let mut events = Parser::new_ext(text, OPTIONS).into_offset_iter();
     for (event, range) in events.by_ref() {
         if builder.open.is_empty() {
             // Half a line may yet turn out to belong to the block before it, as "2" does to a list.
@@ -88,7 +86,7 @@ pub fn parse(text: &str, carried: &[Node], has_ended: bool) -> Parsed {
 }
 
 /// The parser takes a carriage return alone for a line's end in some places and not in others. Offsets stay the same.
-fn without_lone_returns(text: &str) -> String {
+pub fn without_lone_returns(text: &str) -> String {
     text.split("\r\n").map(|part| part.replace('\r', " ")).collect::<Vec<_>>().join("\r\n")
 }
 

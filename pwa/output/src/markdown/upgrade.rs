@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
+use super::parse::{OPTIONS, without_lone_returns};
 use crate::dom::block_at;
 
 /// A larger block stays as it was streamed.
@@ -49,11 +50,9 @@ pub fn find(text: &str) -> Vec<(usize, Upgradable)> {
         return Vec::new();
     }
     let (mut found, mut depth, mut blocks) = (Vec::new(), 0, 0);
-    let options = Options::ENABLE_TABLES
-        | Options::ENABLE_STRIKETHROUGH
-        | Options::ENABLE_TASKLISTS
-        | Options::ENABLE_GFM;
-    for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
+    // Read exactly as it was drawn, or a position could name another block.
+    let text = without_lone_returns(text);
+    for (event, range) in Parser::new_ext(&text, OPTIONS).into_offset_iter() {
         let is_small = depth == 0 && range.len() <= MAX_LEN && found.len() < MAX_UPGRADES;
         blocks += usize::from(depth == 0);
         match (&event, found.last_mut()) {
@@ -77,4 +76,15 @@ pub fn find(text: &str) -> Vec<(usize, Upgradable)> {
         depth += i32::from(matches!(event, Event::Start(_))) - i32::from(matches!(event, Event::End(_)));
     }
     found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lone_carriage_return_moves_no_block() {
+        let found = find("one\r\rblock\n\n```diff\n+a\n```");
+        assert!(matches!(&found[..], [(1, Upgradable::Diff(code))] if code == "+a\n"));
+    }
 }
