@@ -3,8 +3,9 @@
 //! Invariant: nothing here does I/O, reads a clock, or depends on tokio or the DOM. Logic takes bytes and
 //! `now`, and returns what to do.
 //!
-//! Messages are tagged JSON and only grow: new kinds and optional fields. Every enum that crosses the wire
-//! has an `Unknown` variant, which stands for whatever a later version added.
+//! Messages are tagged JSON and only grow: new kinds and optional fields. Most enums that cross the wire have a
+//! variant, usually `Unknown`, for whatever a later version added. Where one has none, the request or the reply
+//! that holds it counts as unsupported.
 
 pub mod access;
 pub mod channel;

@@ -25,7 +25,7 @@ pub use self::{
     handles::Reach,
     locks::{Claim, Locks},
     ops::{MAX_DIGEST_LEN, Transaction},
-    snapshot::{Gap, Saved, Snapshot},
+    snapshot::{Saved, Snapshot},
 };
 use super::{
     history::{Message, Preamble, Text, Usage},

@@ -1,10 +1,10 @@
-//! The engine as it is stored, and as a replica receives it.
+//! The engine as it is stored.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dials, Engine, Event, Group, block::Marks};
+use super::{Dials, Engine, Group, block::Marks};
 use crate::context::history::{Message, Preamble};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,10 +23,6 @@ pub struct Saved {
     marks: Vec<(usize, Marks)>,
     groups: Vec<Group>,
 }
-
-/// A replica has missed an event, or gone its own way. It needs a new snapshot.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Gap;
 
 impl Engine {
     pub fn saved(&self) -> Saved {
@@ -63,14 +59,5 @@ impl Engine {
         engine.measure();
         engine.reshape();
         engine
-    }
-
-    /// For a replica, which applies nothing else, not even its own ops ahead of their echo.
-    pub fn replay(&mut self, event: &Event) -> Result<(), Gap> {
-        if event.rev != self.next_rev() {
-            return Err(Gap);
-        }
-        let echo = self.change(event.change.clone()).ok().flatten();
-        if echo.as_ref() == Some(event) { Ok(()) } else { Err(Gap) }
     }
 }

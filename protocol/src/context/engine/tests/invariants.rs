@@ -30,13 +30,13 @@ proptest! {
     #[test]
     fn every_invariant_holds_after_every_step(steps in steps()) {
         let (mut engine, mut agent, mut past) = (Engine::default(), Agent::default(), Vec::new());
-        let mut replica = Engine::restore(through_json(&engine.snapshot()));
+        let mut copy = Engine::restore(through_json(&engine.snapshot()));
         for step in steps {
             let before = engine.clone();
             let events = take(&mut engine, &mut agent, &past, &step);
             assert_eq!(engine.rev(), before.rev() + events.len() as u64);
             assert!(!events.is_empty() || engine == before, "what has no event changes nothing");
-            a_replica_follows(&mut replica, &events, &engine);
+            the_events_tell_all(&mut copy, &events, &engine);
             the_log_is_the_agents(&engine, &agent);
             it_survives_a_restart(&engine);
             without_steering_or_an_overlay_the_wire_is_the_input(&engine);
@@ -88,15 +88,11 @@ fn take(engine: &mut Engine, agent: &mut Agent, past: &[Engine], step: &Step) ->
     }
 }
 
-fn a_replica_follows(replica: &mut Engine, events: &[Event], engine: &Engine) {
-    if let [_, second, ..] = events {
-        assert_eq!(replica.clone().replay(second), Err(Gap));
-    }
+fn the_events_tell_all(copy: &mut Engine, events: &[Event], engine: &Engine) {
     for event in events {
-        assert_eq!(replica.replay(&through_json(event)), Ok(()));
-        assert_eq!(replica.clone().replay(event), Err(Gap));
+        assert_eq!(copy.change(through_json(&event.change)), Ok(Some(event.clone())));
     }
-    assert!(replica == engine);
+    assert!(copy == engine);
 }
 
 fn the_log_is_the_agents(engine: &Engine, agent: &Agent) {
