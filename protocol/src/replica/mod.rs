@@ -3,8 +3,6 @@
 //! Patches arrive in order, but they overtake snapshots and pages. So while one of those is on its way the
 //! replica remembers the patches it sees, and plays them again on top of it.
 
-use std::collections::BTreeSet;
-
 use crate::{
     document::{Applied, Document, Entry, Patch},
     id::{EntryId, Epoch, Seq},
@@ -31,7 +29,7 @@ pub struct Replica {
     awaited_pages: Vec<PageQuery>,
     remembered: Vec<Patch>,
     /// Entries that missed an append.
-    damaged: BTreeSet<EntryId>,
+    damaged: Vec<EntryId>,
     /// A page can be newer than the latest patch, for a moment.
     newest_page: Seq,
 }
@@ -113,8 +111,8 @@ impl Replica {
     pub fn handle_snapshot(&mut self, snapshot: Snapshot) -> Vec<Update> {
         let mut updates = vec![Update::Changed(Applied::State)];
         let gone: Vec<EntryId> = if snapshot.fresh {
-            let kept: BTreeSet<_> = snapshot.entries.iter().map(|entry| entry.id).collect();
-            self.document.entries.keys().copied().filter(|id| !kept.contains(id)).collect()
+            let is_gone = |id: &EntryId| snapshot.entries.iter().all(|entry| entry.id != *id);
+            self.document.entries.keys().copied().filter(is_gone).collect()
         } else {
             snapshot.removed
         };
@@ -211,7 +209,8 @@ impl Replica {
         match self.document.apply(patch) {
             Applied::Nothing => {}
             Applied::Mismatch(id) => {
-                if self.damaged.insert(id) {
+                if !self.damaged.contains(&id) {
+self.damaged.push(id);
                     let query = PageQuery { before: id.next(), limit: 1 };
                     self.awaited_pages.push(query);
                     updates.push(Update::Fetch(query));

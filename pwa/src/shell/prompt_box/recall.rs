@@ -1,7 +1,5 @@
 //! Earlier prompts on the arrow keys. The draft is untouched until one of them is edited or sent.
 
-use std::collections::BTreeSet;
-
 use pleat_output::view::{select, set_if_changed};
 use sycamore::prelude::*;
 
@@ -52,9 +50,13 @@ impl Recall {
             return false;
         }
         if position.is_none() {
-            let mut seen = BTreeSet::from([String::new(), self.draft.get_clone()]);
-            let all = (self.earlier)().into_iter().chain(history::read());
-            self.prompts.set(all.filter(|prompt| seen.insert(prompt.clone())).collect());
+            let (draft, mut prompts) = (self.draft.get_clone(), Vec::new());
+            for prompt in (self.earlier)().into_iter().chain(history::read()) {
+                if !prompt.is_empty() && prompt != draft && !prompts.contains(&prompt) {
+                    prompts.push(prompt);
+                }
+            }
+            self.prompts.set(prompts);
         }
         let next = position.map_or(0, |at| at + 1);
         let is_there = next < self.prompts.with(Vec::len);

@@ -1,7 +1,7 @@
 //! One watched session as signals. The store owns them, and views only draw them.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     rc::Rc,
 };
 
@@ -31,8 +31,8 @@ pub struct Store {
     pub has_older: Signal<bool>,
     /// It wakes its readers when rows come, go or must be grouped anew, and not when one changes.
     pub slots: Signal<BTreeMap<EntryId, Slot>>,
-    /// The rows that subagents wrote, by their call.
-    children: Signal<BTreeMap<EntryId, BTreeSet<EntryId>>>,
+    /// The rows that subagents wrote, each after its call, in order.
+    children: Signal<Vec<(EntryId, EntryId)>>,
     pub shows_pins: Signal<bool>,
     /// It takes the place of the pins.
     pub panel: Signal<Option<Panel>>,
@@ -75,7 +75,7 @@ impl Store {
             state: create_signal(State::default()),
             has_older: create_signal(false),
             slots: create_signal(BTreeMap::new()),
-            children: create_signal(BTreeMap::new()),
+            children: create_signal(Vec::new()),
             shows_pins: create_signal(false),
             panel: create_signal(None),
             spotlight: create_signal(None),
@@ -134,14 +134,12 @@ impl Store {
     }
 
     pub fn child_count(self, call: EntryId) -> usize {
-        self.children.with(|children| children.get(&call).map_or(0, BTreeSet::len))
+        self.children.with(|children| under(children, call).len())
     }
 
     /// Oldest first.
     pub fn last_children(self, call: EntryId, most: usize) -> Vec<Row> {
-        let ids: Vec<_> = self
-            .children
-            .with(|children| children.get(&call).into_iter().flatten().rev().take(most).copied().collect());
+        let ids: Vec<_> = self.children.with(|children| under(children, call).iter().rev().take(most).map(|(_, id)| *id).collect());
         self.slots.with(|slots| ids.iter().rev().filter_map(|id| Some(slots.get(id)?.row)).collect())
     }
 
@@ -219,17 +217,22 @@ impl Store {
         self.slots.update(|slots| slots.insert(entry.id, Slot { row, scope }));
         // A call comes before what it started, so no row can be its own ancestor.
         if let Some(call) = entry.parent.filter(|call| *call < entry.id) {
-            self.children.update(|children| children.entry(call).or_default().insert(entry.id));
+            let child = (call, entry.id);
+self.children.update(|children| children.insert(children.partition_point(|it| *it < child), child));
         }
     }
 
     fn remove(self, id: EntryId) -> Option<Slot> {
         let slot = self.slots.update(|slots| slots.remove(&id))?;
         if let Some(call) = slot.row.parent {
-            self.children.update(|children| children.get_mut(&call).map(|ids| ids.remove(&id)));
+            self.children.update(|children| children.retain(|it| *it != (call, id)));
         }
         Some(slot)
     }
+}
+
+fn under(children: &[(EntryId, EntryId)], call: EntryId) -> &[(EntryId, EntryId)] {
+    &children[children.partition_point(|it| it.0 < call)..children.partition_point(|it| it.0 <= call)]
 }
 
 /// The views of prompts, tools, commands and components follow their kind as it changes. Others read it once.
