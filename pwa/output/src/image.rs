@@ -12,9 +12,8 @@ use web_sys::{HtmlElement, wasm_bindgen::JsCast};
 
 use crate::{
     Blob, FetchBlob, format,
-    near::Lookout,
     reveal,
-    view::{redraw, styled},
+    view::{on_near, redraw, styled},
 };
 
 /// In pixels, for a picture that does not say.
@@ -49,7 +48,6 @@ pub fn view(image: Attachment, fetch: FetchBlob) -> View {
     for (name, value) in [("--width", width), ("--height", height)] {
         _ = frame.style().set_property(name, &value.to_string());
     }
-    let lookout = Lookout::new(vec![frame.into()], Box::new(move |_| load()));
-    on_cleanup(move || drop(lookout));
+    on_near(node, Box::new(load));
     view
 }

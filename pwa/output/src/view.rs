@@ -4,6 +4,9 @@
 //! creating or setting a signal there panics, and so can reading a selector.
 
 use sycamore::{prelude::*, web::tags};
+use web_sys::{Element, ResizeObserver, wasm_bindgen::{JsCast, closure::Closure}};
+
+use crate::near::Lookout;
 
 /// Draws `value`, and draws it afresh only when it changes. Signals that `draw` reads do not cause a redraw.
 pub fn redraw<T: Clone + PartialEq + 'static, V: Into<View>>(
@@ -45,6 +48,25 @@ pub fn set_if_changed<T: PartialEq>(signal: Signal<T>, value: T) {
     if signal.with_untracked(|held| *held != value) {
         signal.set(value);
     }
+}
+
+/// Calls `resized` once `elements` are laid out and whenever a size changes, for as long as the current scope lives.
+pub fn on_resize(elements: &[&Element], resized: Box<dyn Fn()>) {
+    let resized = Closure::<dyn Fn()>::new(resized);
+    let Ok(observer) = ResizeObserver::new(resized.as_ref().unchecked_ref()) else { return };
+    for element in elements {
+        observer.observe(element);
+    }
+    on_cleanup(move || {
+        observer.disconnect();
+        drop(resized);
+    });
+}
+
+/// Calls `is_near` once `node` nears the screen, unless the current scope has ended by then.
+pub fn on_near(node: NodeRef, is_near: Box<dyn Fn()>) {
+    let lookout = Lookout::new(vec![node.get().unchecked_into()], Box::new(move |_| is_near()));
+    on_cleanup(move || drop(lookout));
 }
 
 /// A decoration, from the outline of a path on a 24 by 24 grid.

@@ -29,7 +29,7 @@ pub fn name() -> String {
 
 /// Whether typing means an on-screen keyboard, which has no Shift+Enter and covers half the page.
 pub fn is_touch() -> bool {
-    matches("(pointer: coarse)")
+    matches_media("(pointer: coarse)")
 }
 
 /// There an installed app shares no storage with the browser, and only it gets notifications.
@@ -37,10 +37,16 @@ pub fn is_ios_tab() -> bool {
     let name = name();
     // An iPad says that it is a Mac.
     let is_ios = name.ends_with("iPhone") || name.ends_with("iPad") || name.ends_with("Mac") && is_touch();
-    is_ios && !matches("(display-mode: standalone)")
+    is_ios && !matches_media("(display-mode: standalone)")
 }
 
-fn matches(query: &str) -> bool {
+/// In pixels.
+pub fn window_height() -> f64 {
+    window().inner_height().ok().and_then(|height| height.as_f64()).unwrap_or_default()
+}
+
+/// Unlike asking for a width, this causes no layout.
+pub fn matches_media(query: &str) -> bool {
     window().match_media(query).ok().flatten().is_some_and(|query| query.matches())
 }
 

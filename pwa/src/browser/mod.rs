@@ -12,8 +12,9 @@ pub mod read_marks;
 mod socket;
 pub mod storage;
 
+use gloo_events::EventListener;
 use pleat_protocol::Millis;
-use sycamore::web::document;
+use sycamore::{prelude::*, web::document};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 #[wasm_bindgen]
@@ -32,6 +33,14 @@ pub fn asset(name: &str) -> String {
     let sheet = document().query_selector("link[href$='/app.css']").ok().flatten();
     app_address()
         + &sheet.and_then(|sheet| sheet.get_attribute("href")).unwrap_or_default().replace("app.css", name)
+}
+
+/// Whether the page is in view, for as long as the current scope lives.
+pub fn watch_visibility() -> ReadSignal<bool> {
+    let is_visible = create_signal(!document().hidden());
+    let listener = EventListener::new(&document(), "visibilitychange", move |_| is_visible.set(!document().hidden()));
+    on_cleanup(move || drop(listener));
+    *is_visible
 }
 
 /// For timers: it never jumps.

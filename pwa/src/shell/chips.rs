@@ -1,9 +1,8 @@
 //! The files of a prompt, before it is sent and after.
 
-use js_sys::Array;
 use pleat_output::{
     Blob, FetchBlob, format,
-    view::{icon, redraw, styled},
+    view::{icon, on_near, redraw, styled},
 };
 use pleat_protocol::{
     command::Upload,
@@ -14,8 +13,6 @@ use sycamore::{
     prelude::*,
     web::tags::{div, img, span},
 };
-use wasm_bindgen::prelude::*;
-use web_sys::{IntersectionObserver, IntersectionObserverEntry};
 
 use super::{dialog::modal, widgets::push_button};
 
@@ -62,7 +59,7 @@ fn picture(media: Media, base64: &str, name: String) -> View {
     img().attr("src", format!("data:{};base64,{base64}", media.mime_type())).attr("alt", name).into()
 }
 
-/// Fetched once it comes into view, and shown large when it is pressed.
+/// Fetched once it nears the screen, and shown large when it is pressed.
 fn thumbnail(file: &Attachment, fetch: FetchBlob) -> View {
     let (media, blob, name) = (file.media, file.blob, label(&file.name));
     let (whole, is_open, node) = (create_signal(Blob::Absent), create_signal(false), create_node_ref());
@@ -81,30 +78,7 @@ fn thumbnail(file: &Attachment, fetch: FetchBlob) -> View {
         .attr("aria-label", title.clone())
         .attr("title", title)
         .children(image());
-    when_seen(node, Box::new(move || fetch(blob, whole)));
+    on_near(node, Box::new(move || fetch(blob, whole)));
     (button, modal(is_open, "Attached image", move || div().class("enlarged").children(image()).into()))
         .into()
-}
-
-fn when_seen(node: NodeRef, seen: Box<dyn Fn()>) {
-    let scope = use_current_scope();
-    let notice = Closure::<dyn Fn(Array, IntersectionObserver)>::new(
-        move |entries: Array, observer: IntersectionObserver| {
-            if entries
-                .iter()
-                .any(|entry| entry.unchecked_into::<IntersectionObserverEntry>().is_intersecting())
-            {
-                observer.disconnect();
-                scope.run_in(&seen);
-            }
-        },
-    );
-    let Ok(observer) = IntersectionObserver::new(notice.as_ref().unchecked_ref()) else { return };
-    observer.observe(node.get().unchecked_ref());
-    on_cleanup(move || {
-        // Disconnecting alone would still deliver what is already queued.
-        observer.take_records();
-        observer.disconnect();
-        drop(notice);
-    });
 }

@@ -26,7 +26,6 @@ use sycamore::{
         tags::{HtmlButton, button, div, span},
     },
 };
-use web_sys::wasm_bindgen::JsCast;
 
 pub use self::{
     diff::{Commenting, DiffLine, fence as diff_fence, for_review},
@@ -37,10 +36,9 @@ use crate::{
     Blob, FetchBlob, Highlight,
     dom::Patcher,
     markdown,
-    near::Lookout,
     text::disarm,
     tree::Node,
-    view::{redraw, styled},
+    view::{on_near, redraw, styled},
 };
 
 pub type OpenFile = Rc<dyn Fn(Operation, String)>;
@@ -160,8 +158,7 @@ pub fn with_file(
         Blob::Absent | Blob::Loading => styled("placeholder", "Loading"),
     };
     let view = div().class("fetched").r#ref(node).children(redraw(move || state.get_clone(), draw)).into();
-    let lookout = Lookout::new(vec![node.get().unchecked_into()], Box::new(move |_| load()));
-    on_cleanup(move || drop(lookout));
+    on_near(node, Box::new(move || load()));
     view
 }
 

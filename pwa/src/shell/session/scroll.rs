@@ -2,10 +2,10 @@
 //!
 //! Not every browser anchors scrolling by itself, so the style sheet turns that off and it is done here for all.
 
-use pleat_output::view::set_if_changed;
+use pleat_output::view::{on_resize, set_if_changed};
 use sycamore::prelude::*;
-use wasm_bindgen::prelude::*;
-use web_sys::{Element, HtmlElement, ResizeObserver};
+use wasm_bindgen::JsCast;
+use web_sys::{Element, HtmlElement};
 
 /// In pixels. Zoom leaves a scroller a fraction short of its end.
 const END_SLACK: i32 = 6;
@@ -96,17 +96,12 @@ impl Scroll {
 
     /// Settles whenever a size changes, and then calls `after`.
     pub fn observe(self, after: impl Fn() + 'static) {
-        let on_resize = Closure::<dyn Fn()>::new(move || {
+        let resized = move || {
             self.settle();
             after();
-        });
-        let Ok(observer) = ResizeObserver::new(on_resize.as_ref().unchecked_ref()) else { return };
-        observer.observe(&element(self.viewport));
-        observer.observe(&element(self.content));
-        on_cleanup(move || {
-            observer.disconnect();
-            drop(on_resize);
-        });
+        };
+        let (viewport, content) = (element(self.viewport), element(self.content));
+        on_resize(&[viewport.unchecked_ref(), content.unchecked_ref()], Box::new(resized));
     }
 
     fn distance_to_end(self) -> i32 {

@@ -1,14 +1,13 @@
 //! Marks what came while the user was away.
 
-use gloo_events::EventListener;
 use pleat_output::{Row, view::select};
 use pleat_protocol::{Millis, id::EntryId};
-use sycamore::{prelude::*, web::document};
+use sycamore::prelude::*;
 
 use super::{outline::Line, store::Store};
 use crate::browser::{
     read_marks::{self, ReadMarks},
-    wall_now,
+    wall_now, watch_visibility,
 };
 
 #[derive(Clone, Copy)]
@@ -24,11 +23,7 @@ impl Unread {
         let session = store.id.get_clone_untracked();
         let seen = create_signal(ReadMarks::load().of(&session));
         let absence = create_signal(None);
-        let is_visible = create_signal(!document().hidden());
-        let listener = EventListener::new(&document(), "visibilitychange", move |_| {
-            is_visible.set(!document().hidden())
-        });
-        on_cleanup(move || drop(listener));
+        let is_visible = watch_visibility();
         let newest = select(move || lines.with(|lines| Some(lines.last()?.last()?.id)));
         let mut was_visible = false;
         create_effect(move || {

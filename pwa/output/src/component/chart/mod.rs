@@ -15,8 +15,7 @@ use sycamore::{
     },
 };
 use web_sys::{
-    Element, KeyboardEvent, PointerEvent, ResizeObserver,
-    wasm_bindgen::{JsCast, closure::Closure},
+    Element, KeyboardEvent, PointerEvent, wasm_bindgen::JsCast
 };
 
 use self::{
@@ -24,7 +23,7 @@ use self::{
     plot::{Layout, Plot, marker},
 };
 use super::{Kept, label, numbers, press, table, toolbar};
-use crate::view::{redraw, select, set_if_changed, styled};
+use crate::view::{on_resize, redraw, select, set_if_changed, styled};
 
 pub fn view(chart: Chart, kept: Kept) -> View {
     let data = Rc::new(Data::of(&chart));
@@ -194,15 +193,10 @@ fn readout(stop: &Stop, names: &[String], shown: &[usize], unit: Option<&str>) -
 
 fn follow_width(element: Element, width: Signal<f64>) {
     let measured = element.clone();
-    let measure = Closure::<dyn Fn()>::new(move || {
+    let measure = move || {
         if measured.client_width() > 0 {
             set_if_changed(width, measured.client_width().into());
         }
-    });
-    let Ok(observer) = ResizeObserver::new(measure.as_ref().unchecked_ref()) else { return };
-    observer.observe(&element);
-    on_cleanup(move || {
-        observer.disconnect();
-        drop(measure);
-    });
+    };
+    on_resize(&[&element], Box::new(measure));
 }

@@ -15,7 +15,7 @@ use pleat_output::{
     Row, Surroundings, Upgradable,
     component::{self, Host, Kept},
     reveal,
-    view::{icon, live_text, redraw, select, styled, when},
+    view::{icon, live_text, on_resize, redraw, select, set_if_changed, styled, when},
 };
 use pleat_protocol::{
     command::Action,
@@ -28,12 +28,12 @@ use sycamore::{
     prelude::*,
     web::tags::{button, div, figure, p},
 };
-use wasm_bindgen::{JsCast, closure::Closure};
-use web_sys::{Element, ResizeObserver};
+use wasm_bindgen::JsCast;
+use web_sys::Element;
 
 use super::{rows, store::Store};
 use crate::{
-    browser::drafts::Draft,
+    browser::{device, drafts::Draft},
     shell::{menu::failure_in, widgets::push_button, words},
 };
 
@@ -221,21 +221,9 @@ const TALL_SHARE: f64 = 0.6;
 
 fn watch_height(element: Element, is_tall: Signal<bool>) {
     let measured = element.clone();
-    let measure = Closure::<dyn Fn()>::new(move || {
-        let screen = sycamore::web::window()
-            .inner_height()
-            .ok()
-            .and_then(|height| height.as_f64())
-            .unwrap_or_default();
-        pleat_output::view::set_if_changed(
-            is_tall,
-            f64::from(measured.client_height()) > screen * TALL_SHARE + 40.0,
-        );
-    });
-    let Ok(observer) = ResizeObserver::new(measure.as_ref().unchecked_ref()) else { return };
-    observer.observe(&element);
-    on_cleanup(move || {
-        observer.disconnect();
-        drop(measure);
-    });
+    let measure = move || {
+        let most = device::window_height() * TALL_SHARE + 40.0;
+        set_if_changed(is_tall, f64::from(measured.client_height()) > most);
+    };
+    on_resize(&[&element], Box::new(measure));
 }

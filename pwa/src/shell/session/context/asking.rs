@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use gloo_events::EventListener;
 use gloo_timers::callback::Timeout;
 use pleat_output::view::{select, set_if_changed};
 use pleat_protocol::{
@@ -16,11 +15,11 @@ use pleat_protocol::{
 };
 use sycamore::{
     prelude::*,
-    web::{document, queue_microtask},
+    web::queue_microtask,
 };
 
 use super::model::Model;
-use crate::shell::{menu::failure_in, shell_command::tab};
+use crate::{browser::watch_visibility, shell::{menu::failure_in, shell_command::tab}};
 
 /// In milliseconds.
 const RETRY_PACE: u32 = 1_500;
@@ -61,10 +60,7 @@ fn request(session: SessionId, query: &Query) -> Request {
 
 /// For as long as the current scope lives, and the page is in view.
 pub fn follow(model: Model) {
-    let is_visible = create_signal(!document().hidden());
-    let listener =
-        EventListener::new(&document(), "visibilitychange", move |_| is_visible.set(!document().hidden()));
-    on_cleanup(move || drop(listener));
+    let is_visible = watch_visibility();
     create_effect(move || {
         if is_visible.get() {
             untrack(|| {

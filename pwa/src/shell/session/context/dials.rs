@@ -17,9 +17,9 @@ use sycamore::{
 use wasm_bindgen::JsCast;
 use web_sys::HtmlInputElement;
 
-use super::{access::confirmation, matches_media, model::Model, wording::number};
+use super::{access::confirmation, model::Model, wording::number};
 use crate::{
-    browser::local,
+    browser::{device::matches_media, local},
     shell::{widgets::push_button, words::tokens},
 };
 

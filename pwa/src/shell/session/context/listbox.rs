@@ -3,21 +3,20 @@
 use std::{ops::Range, rc::Rc};
 
 use gloo_timers::callback::Timeout;
-use pleat_output::view::{select, set_if_changed};
+use pleat_output::view::{on_resize, select, set_if_changed};
 use sycamore::{
     prelude::*,
     web::{
         events::{click, keydown, scroll},
         queue_microtask,
         tags::{HtmlDiv, div},
-        window,
     },
 };
-use wasm_bindgen::{JsCast, closure::Closure};
-use web_sys::{Element, Event, KeyboardEvent, MouseEvent, ResizeObserver};
+use wasm_bindgen::JsCast;
+use web_sys::{Element, Event, KeyboardEvent, MouseEvent};
 
 use super::{element, follow_style, model::Model, picture::Spot, wording::Look};
-use crate::shell::keys;
+use crate::{browser::device, shell::keys};
 
 /// In pixels, above and below the screen.
 const OVERSCAN: i32 = 120;
@@ -167,25 +166,19 @@ impl Listbox {
             settle_soon(true);
         });
         let measure = move || {
-            let screen = window().inner_height().ok().and_then(|height| height.as_f64()).unwrap_or_default();
             // The pane's, since the list reaches past that to keep its scroll bar out of the way.
             set_if_changed(
                 self.width,
                 element(self.node).parent_element().map_or(0, |pane| pane.client_width()),
             );
-            set_if_changed(self.reach, screen as i32);
+            set_if_changed(self.reach, device::window_height() as i32);
             settle(true);
         };
         on_mount(measure);
         // In a task of its own, since sizes must not change while they are observed.
         let timer = create_signal(None);
-        let resized = Closure::<dyn Fn()>::new(move || timer.set(Some(Timeout::new(0, measure))));
-        let Ok(observer) = ResizeObserver::new(resized.as_ref().unchecked_ref()) else { return };
-        observer.observe(&element(self.node));
-        on_cleanup(move || {
-            observer.disconnect();
-            drop(resized);
-        });
+        let list: Element = self.node.get().unchecked_into();
+        on_resize(&[&list], Box::new(move || timer.set(Some(Timeout::new(0, measure)))));
     }
 
     fn note_scroll(self) {

@@ -27,7 +27,7 @@ mod wording;
 
 use sycamore::{
     prelude::*,
-    web::{tags::HtmlButton, window},
+    web::tags::HtmlButton,
 };
 use wasm_bindgen::JsCast;
 use web_sys::HtmlElement;
@@ -48,11 +48,6 @@ fn tool(name: &'static str, outline: View, press: impl Fn() + 'static) -> HtmlBu
 
 fn element(node: NodeRef) -> HtmlElement {
     node.get().unchecked_into()
-}
-
-/// Unlike asking for a width, this causes no layout, which would move the transcript while panels change places.
-fn matches_media(query: &str) -> bool {
-    matches!(window().match_media(query), Ok(Some(query)) if query.matches())
 }
 
 /// Keeps a property up to date. The content policy refuses a `style` attribute.

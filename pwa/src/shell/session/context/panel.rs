@@ -15,15 +15,15 @@ use wasm_bindgen::JsCast;
 use web_sys::{HtmlElement, KeyboardEvent};
 
 use super::{
-    access, asking, batch, cards, conductor, dials, grid, header, inspector, links, log, matches_media,
+    access, asking, batch, cards, conductor, dials, grid, header, inspector, links, log,
     model::Model, opening, replay, sessions, tool,
 };
-use crate::shell::{
+use crate::{browser::device::matches_media, shell::{
     icons, keys,
     session::store::{Panel, Store},
     widgets::push_button,
     words::tokens,
-};
+}};
 
 /// As in the style sheet. A narrower screen has room for one pane.
 const WIDE_ENOUGH: &str = "(min-width: 1100px)";
@@ -64,6 +64,7 @@ fn panel(model: Model) -> View {
     links::follow_transcript(model);
     // A request must never be covered.
     let is_full = select(move || model.is_full.get() && store.state.with(|state| state.asks.is_empty()));
+    // A layout here would move the transcript while panels change places.
     let measure = || matches_media(WIDE_ENOUGH);
     let is_wide = create_signal(measure());
     keys::on_window("resize", Box::new(move |_| set_if_changed(is_wide, measure())));

@@ -9,7 +9,7 @@ mod keys;
 use gloo_timers::callback::Timeout;
 use pleat_output::{
     terminal::coloured,
-    view::{redraw, select, set_if_changed, styled, when},
+    view::{on_resize, redraw, select, set_if_changed, styled, when},
 };
 use pleat_protocol::{
     deferred::Deferred,
@@ -25,15 +25,12 @@ use sycamore::{
         window,
     },
 };
-use wasm_bindgen::{JsCast, closure::Closure};
-use web_sys::{Element, ResizeObserver};
+use wasm_bindgen::JsCast;
+use web_sys::Element;
 
 use self::keyboard::Keyboard;
 use super::{store::Store, workspace::asking::ask};
-use crate::shell::{
-    shell_command::{ROWS, tab},
-    widgets::{keyed, push_button},
-};
+use crate::{browser::device, shell::{shell_command::{ROWS, tab}, widgets::{keyed, push_button}}};
 
 /// In milliseconds. A command's row is there a moment before its terminal.
 const RETRY_PACE: u32 = 100;
@@ -179,20 +176,18 @@ impl Live {
     /// The tab that types decides the size.
     fn follow_size(self, screen: Element, ruler: Element) {
         let (size, measured) = (create_signal(None::<Size>), screen.clone());
-        let measure = Closure::<dyn Fn()>::new(move || {
+        let measure = move || {
             let columns = f64::from(measured.client_width()) * RULER.len() as f64
                 / ruler.get_bounding_client_rect().width();
-            let window_height =
-                window().inner_height().ok().and_then(|height| height.as_f64()).unwrap_or_default();
             let height = if self.terminal.is_none() {
                 f64::from(measured.client_height())
             } else {
-                (window_height / 2.0).min(f64::from(ROWS) * LINE_HEIGHT)
+                (device::window_height() / 2.0).min(f64::from(ROWS) * LINE_HEIGHT)
             };
             if columns.is_finite() && columns > 0.0 {
                 set_if_changed(size, Some((columns as u16, (height / LINE_HEIGHT) as u16)));
             }
-        });
+        };
         create_effect(move || {
             if let Some(size) =
                 size.get().filter(|_| self.is_yours.get() == Some(true) && self.store.app.is_connected())
@@ -200,12 +195,7 @@ impl Live {
                 self.send(&Input::Resize(size));
             }
         });
-        let Ok(observer) = ResizeObserver::new(measure.as_ref().unchecked_ref()) else { return };
-        observer.observe(&screen);
-        on_cleanup(move || {
-            observer.disconnect();
-            drop(measure);
-        });
+        on_resize(&[&screen], Box::new(measure));
     }
 }
 

@@ -6,7 +6,6 @@ mod comments;
 mod explorer;
 mod viewer;
 
-use gloo_events::EventListener;
 use gloo_timers::callback::Timeout;
 use pleat_output::{
     reveal,
@@ -15,10 +14,7 @@ use pleat_output::{
 use pleat_protocol::workspace::{Answer, Overview, Query};
 use sycamore::{
     prelude::*,
-    web::{
-        document,
-        tags::{aside, div},
-    },
+    web::tags::{aside, div},
 };
 use wasm_bindgen::JsCast;
 use web_sys::{Element, Event, KeyboardEvent};
@@ -28,7 +24,7 @@ use super::{
     store::{Panel, Store},
     terminal,
 };
-use crate::shell::{icons, keys, widgets::push_button};
+use crate::{browser::watch_visibility, shell::{icons, keys, widgets::push_button}};
 
 const PANELS: [(Panel, &str); 3] =
     [(Panel::Files, "Files"), (Panel::Changes, "Changes"), (Panel::Terminal, "Terminal")];
@@ -143,10 +139,7 @@ pub fn panel(store: Store) -> View {
 
 /// Only while the page is in view, since the daemon watches the folder for as long as it is asked.
 fn follow(Workspace { store, overview, .. }: Workspace) {
-    let (is_visible, round) = (create_signal(!document().hidden()), create_signal(()));
-    let listener =
-        EventListener::new(&document(), "visibilitychange", move |_| is_visible.set(!document().hidden()));
-    on_cleanup(move || drop(listener));
+    let (is_visible, round) = (watch_visibility(), create_signal(()));
     let is_browsing =
         pleat_output::view::select(move || matches!(store.panel.get(), Some(Panel::Files | Panel::Changes)));
     create_effect(move || {
