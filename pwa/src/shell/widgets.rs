@@ -2,6 +2,7 @@
 
 use std::hash::Hash;
 
+use gloo_timers::callback::Timeout;
 use pleat_output::{
     sentences,
     view::{icon, redraw},
@@ -26,6 +27,14 @@ pub fn push_button(class: &'static str, press: impl Fn() + 'static) -> HtmlButto
 // Not generic, so that the download holds it once.
 fn boxed_button(class: &'static str, press: Box<dyn Fn()>) -> HtmlButton {
     button().attr("type", "button").class(class).on(click, move |_| press())
+}
+
+/// False for the first `millis`, in which a press was probably meant for whatever stood there before.
+pub fn armed_after(millis: u32) -> ReadSignal<bool> {
+    let is_armed = create_signal(false);
+    let arming = Timeout::new(millis, move || is_armed.set(true));
+    on_cleanup(move || drop(arming));
+    *is_armed
 }
 
 /// A link within the app. With a modifier key it behaves as any link does.

@@ -1,6 +1,5 @@
 //! Asks before a session is deleted, and names all that would go with its worktree.
 
-use gloo_timers::callback::Timeout;
 use pleat_output::{
     format, reveal, sentences,
     view::{redraw, select, styled},
@@ -15,7 +14,7 @@ use sycamore::{
 };
 
 use super::{ask, cards::Subject, disk_size, sheet::confirmation};
-use crate::shell::{route::Route, session::ARMING_MILLIS, widgets::push_button};
+use crate::shell::{route::Route, session::ARMING_MILLIS, widgets::{armed_after, push_button}};
 
 #[derive(Clone, PartialEq)]
 struct Removal {
@@ -76,9 +75,7 @@ fn question(
 ) -> View {
     let losses = removal.worktree.as_ref().and_then(|report| report.losses.clone().ok());
     let takes_worktree = create_signal(losses == Some(Losses::default()));
-    let is_armed = create_signal(false);
-    let arming = Timeout::new(ARMING_MILLIS, move || is_armed.set(true));
-    on_cleanup(move || drop(arming));
+    let is_armed = armed_after(ARMING_MILLIS);
     let words = format!(
         "Its transcript and attachments ({}) will be deleted from the computer. This cannot be undone. Your project and the agent's own record of the conversation stay.",
         disk_size(removal.bytes)

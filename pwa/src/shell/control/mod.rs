@@ -12,7 +12,6 @@ mod row;
 mod sheet;
 
 use pleat_protocol::{
-    command::Failure,
     deferred::Deferred,
     id::SessionId,
     manage::{Answer, Query},
@@ -20,7 +19,7 @@ use pleat_protocol::{
 };
 use sycamore::prelude::*;
 
-use super::app::App;
+use super::{app::App, menu::failure_in};
 
 pub struct Control {
     pub page: fn(&'static App) -> View,
@@ -35,11 +34,8 @@ pub const CONTROL: Control = Control { page: page::view, palette: palette::view,
 fn ask(app: &'static App, query: &Query, answered: impl Fn(Result<Answer, String>) + 'static) {
     let answered: Box<dyn Fn(_)> = Box::new(answered);
     app.query(Request::Manage { query: Deferred::new(query) }, move |reply| {
-        answered(match reply {
-            Reply::Failed(failure) => Err(failure.message.clone()),
-            Reply::Manage { answer } => answer.read().ok_or_else(|| Failure::unsupported().message),
-            _ => Err(Failure::unsupported().message),
-        });
+        let answer = if let Reply::Manage { answer } = reply { answer.read() } else { None };
+        answered(answer.ok_or_else(|| failure_in(reply)));
     });
 }
 

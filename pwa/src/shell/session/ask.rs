@@ -5,7 +5,6 @@
 
 use std::rc::Rc;
 
-use gloo_timers::callback::Timeout;
 use pleat_output::{
     Blob, content, reveal, sentences,
     view::{icon, live_text, redraw, select, styled, when},
@@ -27,7 +26,7 @@ use web_sys::{HtmlElement, KeyboardEvent, MouseEvent};
 use super::{questions::Replies, store::Store};
 use crate::shell::{
     icons, keys, prompt_box,
-    widgets::{push_button, text_field},
+    widgets::{armed_after, push_button, text_field},
     words,
 };
 
@@ -59,9 +58,7 @@ fn bar(store: Store, ask: Ask) -> View {
     if let Some(blob) = blob {
         store.blob_fetcher()(blob, whole);
     }
-    let is_armed = create_signal(false);
-    let arming = Timeout::new(ARMING_MILLIS, move || is_armed.set(true));
-    on_cleanup(move || drop(arming));
+    let is_armed = armed_after(ARMING_MILLIS);
 
     let replies = Replies::new(&ask.questions);
     let reason = create_signal(String::new());

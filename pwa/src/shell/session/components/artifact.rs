@@ -34,7 +34,7 @@ use wasm_bindgen::JsCast;
 use web_sys::{HtmlIFrameElement, MessageEvent};
 
 use super::{Shown, buttons::confirmation};
-use crate::shell::widgets::push_button;
+use crate::shell::widgets::{armed_after, push_button};
 
 const MAX_RUNNING: usize = 4;
 const MAX_MESSAGE_LEN: usize = 8 << 10;
@@ -251,9 +251,7 @@ impl Sandbox {
                 None,
             ),
         };
-        let is_armed = create_signal(false);
-        let guard = Timeout::new(GUARD_TIME, move || is_armed.set(true));
-        on_cleanup(move || drop(guard));
+        let is_armed = armed_after(GUARD_TIME);
         let agree = move || {
             control.clone().map_or_else(|| self.shown.toggle_pin(), |control| self.shown.submit(control));
             self.request.set(None);
