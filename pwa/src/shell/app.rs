@@ -2,28 +2,28 @@
 //!
 //! Each other paired computer gets an [`App`] of its own once mission control needs it, beside the first.
 
+mod outbox;
+
 use std::{
     cell::{Cell, RefCell},
     rc::Rc,
 };
 
 use gloo_events::EventListener;
-use gloo_timers::callback::{Interval, Timeout};
+use gloo_timers::callback::Interval;
 use litemap::LiteMap;
 use pleat_client::{Event, Machine, Pairing, Pending, Status};
 use pleat_output::view::set_if_changed;
 use pleat_protocol::{
     Millis,
     access::News,
-    command::{Action, Command, FailureCode, Outcome},
     deferred::Deferred,
     document::Setting,
-    id::{AskId, EntryId, SessionId},
+    id::{AskId, EntryId},
     keys::PublicKey,
     link::{BrokenLink, Landing, PairingLink},
     menu::Abilities,
     message::{Reply, Request},
-    shell::typed,
 };
 use sycamore::{
     prelude::*,
@@ -43,13 +43,10 @@ use crate::browser::{
     app_address,
     drafts::{Draft, Drafts},
     driver::{Audience, Driver},
-    journal, storage, wall_now,
+    storage, wall_now,
 };
 
 const NOT_STORED: &str = "This browser could not save its data, so a reload may lose unsent prompts or the pairing. Free some space.";
-
-/// By then the tab that stored a command has usually seen it acknowledged, so it crosses the network only once.
-const ADOPTION_MILLIS: u32 = 1_000;
 
 /// A smaller difference from the daemon's clock is more likely the time that its welcome took to arrive.
 const CLOCK_TOLERANCE: Millis = 3_000;
@@ -169,10 +166,7 @@ impl App {
     }
 
     fn run(&'static self, outbox: Vec<Pending>) {
-        outbox.into_iter().for_each(|pending| self.send(pending));
-        storage::watch_outbox(self.daemon, || {
-            _ = Timeout::new(ADOPTION_MILLIS, || self.adopt_stored()).forget()
-        });
+        self.take_up(outbox);
         Interval::new(1000, || self.tick()).forget();
     }
 
@@ -299,65 +293,6 @@ impl App {
         self.read(|machine| machine.welcome()?.abilities.get(agent).copied()).unwrap_or_default()
     }
 
-    /// Stores a command and then sends it, so that whatever is shown as waiting survives a reload.
-    pub fn submit(&'static self, command: Command) {
-        self.submit_then(command, Box::new(|| {}));
-    }
-
-    /// Calls `safe` as soon as a reload can no longer lose the command, which is at once unless it is large.
-    pub fn submit_then(&'static self, command: Command, safe: Box<dyn FnOnce()>) {
-        let pending = Pending::new(command);
-        let mut safe = Some(safe);
-        set_if_changed(self.problem, None);
-        if let Some(safe) = safe.take_if(|_| journal::note(self.daemon, &pending)) {
-            safe();
-        }
-        self.storing.update(|storing| storing.push(pending.clone()));
-        spawn_local(async move {
-            if storage::keep(self.daemon, pending.clone()).await.is_err() {
-                self.problem.set(Some(NOT_STORED.into()));
-            }
-            if let Some(safe) = safe {
-                self.scope.run_in(safe);
-            }
-            let id = pending.id.clone();
-            self.send(pending);
-            self.storing.update(|storing| storing.retain(|other| other.id != id));
-        });
-    }
-
-    pub fn submit_action(&'static self, session: &SessionId, action: Action) {
-        self.submit(Command::Session { session: session.clone(), action });
-    }
-
-    /// Whether such a command was submitted, and is not yet acknowledged.
-    pub fn awaits(&self, is_it: &dyn Fn(&Pending) -> bool) -> bool {
-        [self.storing, self.outbox].iter().any(|list| list.with(|list| list.iter().any(is_it)))
-    }
-
-    fn send(&self, pending: Pending) {
-        if self.outbox.with(|outbox| outbox.iter().all(|other| other.id != pending.id)) {
-            self.outbox.update(|outbox| outbox.push(pending.clone()));
-            self.act(|machine| machine.submit(pending));
-        }
-    }
-
-    /// Takes on what other tabs have stored, since they may have been closed. The daemon runs each command once.
-    fn adopt_stored(&'static self) {
-        // These may be settled while storage is being read, and must not come back.
-        let mut known = Vec::new();
-        for list in [self.storing, self.outbox] {
-            list.with(|list| known.extend(list.iter().map(|pending| pending.id.clone())));
-        }
-        spawn_local(async move {
-            let stored = storage::outbox(self.daemon).await.unwrap_or_default();
-            stored
-                .into_iter()
-                .filter(|pending| !known.contains(&pending.id))
-                .for_each(|pending| self.send(pending));
-        });
-    }
-
     fn show(&self, route: Route) {
         set_if_changed(self.problem, None);
         set_if_changed(self.is_picking, false);
@@ -423,48 +358,6 @@ impl App {
         for id in ids {
             let listener = self.listeners.borrow().get(&id).cloned();
             listener.inspect(|listener| listener(event));
-        }
-    }
-
-    fn settle(&'static self, pending: &Pending, outcome: &Outcome) {
-        let id = pending.id.clone();
-        self.outbox.update(|outbox| outbox.retain(|other| other.id != id));
-        // If this fails the command is sent again after a reload, and the daemon knows it by its id.
-        spawn_local(async move { _ = storage::forget(self.daemon, id).await });
-        match (&pending.command, outcome) {
-            (Command::NewSession(new), Outcome::Created { session }) => {
-                // A command was trimmed, so the draft's own text says what to take out.
-                let command =
-                    || new.run.as_ref().map(|_| self.drafts.get(&Draft::FirstPrompt).get_clone_untracked());
-                self.drafts.take_out(
-                    &Draft::FirstPrompt,
-                    &new.prompt.clone().or_else(command).unwrap_or_default(),
-                    &new.uploads,
-                );
-                if self.route.with(|route| *route == Route::New) {
-                    let route = Route::Session(session.clone());
-                    route.replace();
-                    self.show(route);
-                }
-            }
-            // The turn ended by itself, which is what the user wanted.
-            (Command::Session { action: Action::Stop { .. }, .. }, Outcome::Refused(failure))
-                if failure.code == FailureCode::Stale => {}
-            (command, Outcome::Refused(failure)) => {
-                if let Command::Session { session, action } = command {
-                    let draft = Draft::Prompt(session.clone());
-                    match action {
-                        Action::Prompt { text, uploads, .. } => self.drafts.put_back(&draft, text, uploads),
-                        Action::Run(run) => {
-                            self.drafts.put_back(&draft, &typed(&run.command, run.is_private), &[])
-                        }
-                        Action::Edit { text, .. } => self.drafts.put_back(&draft, text, &[]),
-                        _ => {}
-                    }
-                }
-                self.problem.set(Some(failure.message.clone()));
-            }
-            _ => {}
         }
     }
 }
