@@ -107,3 +107,14 @@ number_ids! {
     /// Pairs a reply with its request, on one connection.
     RequestId;
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_is_1_to_64_plain_characters() {
+        assert_eq!([0, 1, 64, 65].map(|len| check(&"a".repeat(len)).is_ok()), [false, true, true, false]);
+        assert!(check("../a").is_err());
+    }
+}

@@ -175,10 +175,17 @@ fn the_size_limit_holds_for_plain_and_compressed_messages() {
 }
 
 #[test]
-fn a_reader_that_falls_far_behind_is_given_up() {
+fn a_message_may_be_16_mib_and_a_reader_may_fall_32_mib_behind() {
     let mut daemon = pair().daemon;
-    let sent: Vec<_> = (0..3).map(|_| daemon.send(vec![0; MAX_MESSAGE_LEN])).collect();
-    assert_eq!(sent, [Ok(()), Ok(()), Err(ChannelError::TooSlow)]);
+    let sent = [(16 << 20) + 1, 16 << 20, 16 << 20, 1].map(|len| daemon.send(vec![0; len]));
+    assert_eq!(sent, [Err(ChannelError::TooLarge), Ok(()), Ok(()), Err(ChannelError::TooSlow)]);
+}
+
+#[test]
+fn the_daemon_pings_after_20_seconds_and_gives_up_40_later() {
+    let mut daemon = pair().daemon;
+    let steps = [19_999, 20_000, 59_999, 60_000].map(|now| (daemon.handle_timeout(now), frames(&mut daemon, now).len()));
+    assert_eq!(steps, [(Ok(()), 0), (Ok(()), 1), (Ok(()), 0), (Err(ChannelError::Dead), 0)]);
 }
 
 proptest! {

@@ -92,3 +92,11 @@ fn a_fresh_page_wins_even_with_lower_numbers() {
     assert_eq!(texts(&replica), ["restored"]);
     assert!(updates.contains(&Update::Changed(Applied::Removed(EntryId(3)))));
 }
+
+#[test]
+fn a_snapshot_that_over_20_000_patches_overtake_is_asked_for_again() {
+    let mut replica = Replica::default();
+    replica.watch();
+    assert!((1..=20_000).all(|seq| replica.handle_patch(append(seq, 1, 0, "")).is_empty()));
+    assert_eq!(replica.handle_patch(append(20_001, 1, 0, "")), [Update::Resync]);
+}

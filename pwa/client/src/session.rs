@@ -81,3 +81,17 @@ impl Session {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_blob_is_fetched_up_to_32_mib() {
+        let goes_on = |size| {
+            let progress = Session::default().handle_blob_part(BlobId(1), 0, size, "abc");
+            matches!(progress, BlobProgress::Needs { offset: 3 })
+        };
+        assert_eq!([32 << 20, (32 << 20) + 1].map(goes_on), [true, false]);
+    }
+}

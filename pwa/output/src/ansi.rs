@@ -137,6 +137,7 @@ fn extended_colour(codes: &mut impl Iterator<Item = u8>) -> Option<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tree::outline;
 
     fn runs(output: &str) -> Vec<String> {
         let describe = |node: &Node| match (node, node.children()) {
@@ -172,5 +173,17 @@ mod tests {
     fn nothing_is_hidden_or_overwritten() {
         let output = "a\x1b[8mb\x1b[2K\rc\x1b]8;;http://x\x1b\\語\x1b]8;;\x07\x1b[語\x1b";
         assert_eq!(runs(output), ["ab\nc語\\u{1b}[語\\u{1b}"]);
+    }
+
+    #[test]
+    fn up_to_20_000_runs_are_coloured() {
+        let styled = |count| outline(&coloured(&"\x1b[31mx".repeat(count))).matches("class=ansi").count();
+        assert_eq!([20_000, 20_001].map(styled), [20_000, 20_000]);
+    }
+
+    #[test]
+    fn a_sequence_has_up_to_512_bytes_after_its_escape() {
+        let is_one = |len: usize| split_sequence(&format!("\x1b[{}m", "0".repeat(len - 2))).is_some();
+        assert_eq!([512, 513].map(is_one), [true, false]);
     }
 }

@@ -38,4 +38,9 @@ mod tests {
             [false; 6]
         );
     }
+
+    #[test]
+    fn a_path_has_up_to_300_bytes() {
+        assert_eq!([300_usize, 301].map(|len| is_path(&format!("{:a>len$}", ".rs"))), [true, false]);
+    }
 }

@@ -95,4 +95,12 @@ mod tests {
         let items = paths.map(|path| TreeItem { path: path.into(), ..TreeItem::default() });
         assert_eq!(outline(&grow(items.into())), "(a/b/c(d.rs e.rs) empty() top)");
     }
+
+    #[test]
+    fn names_past_the_16th_run_together() {
+        for (names, end) in [(16, "(b))"), (17, "(a/b))")] {
+            let item = TreeItem { path: "a/".repeat(names - 1) + "b", ..TreeItem::default() };
+            assert!(outline(&grow(vec![item])).ends_with(end), "{names}");
+        }
+    }
 }

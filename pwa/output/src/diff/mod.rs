@@ -162,4 +162,13 @@ mod tests {
         assert_eq!(lines[..2], [(Remark, None, "語"), (Remark, None, "")]);
         assert_eq!(lines[3..], [(Added, Some(u32::MAX), "a"), (Added, None, "b")]);
     }
+
+    #[test]
+    fn lines_past_the_3_000th_are_plain() {
+        let last = |count| {
+            let nodes = block(&"+a\n".repeat(count)).children;
+            (nodes.len(), matches!(nodes.last(), Some(Node::Element(last)) if last.tag == "pre"))
+        };
+        assert_eq!([3_000, 3_001].map(last), [(3_000, false), (3_001, true)]);
+    }
 }

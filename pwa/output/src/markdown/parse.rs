@@ -394,4 +394,19 @@ mod tests {
         let shape = shape(&"*x* ".repeat(20_000));
         assert_eq!((shape.matches("em(").count(), shape.matches('x').count()), (MAX_INLINE_ELEMENTS, 20_000));
     }
+
+    #[test]
+    fn each_limit_holds_exactly() {
+        let count = |markdown: String, what: &str| shape(&markdown).matches(what).count();
+        let quotes = |depth| count(">".repeat(depth) + " x", "blockquote(");
+        assert_eq!([24, 25].map(quotes), [24, 24]);
+        let elements = |given| count("*x* ".repeat(given), "em(");
+        assert_eq!([1_000, 1_001].map(elements), [1_000, 1_000]);
+        let after_bytes = |len: usize| count("a".repeat(len - 1) + " *x*", "em(");
+        assert_eq!([(32 << 10) - 1, 32 << 10].map(after_bytes), [1, 0]);
+        let columns = |given| count(format!("{}|\n{}|\n", "|a".repeat(given), "|-".repeat(given)), "th(");
+        assert_eq!([64, 65].map(columns), [64, 64]);
+        let links = |len: usize| count(format!("[a]({:a<len$})", "https://x.example/"), "[href=");
+        assert_eq!([2_048, 2_049].map(links), [1, 0]);
+    }
 }

@@ -179,3 +179,14 @@ fn commands(all: &[SlashCommand], query: &str) -> Vec<Item> {
     };
     ranks.concat().into_iter().take(MAX_COMMANDS).map(item).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn up_to_100_commands_are_listed() {
+        let command = SlashCommand { name: "a".into(), description: String::new(), hint: String::new(), terminal_only: false };
+        assert_eq!([100, 101].map(|count| commands(&vec![command.clone(); count], "").len()), [100, 100]);
+    }
+}

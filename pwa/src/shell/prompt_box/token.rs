@@ -82,4 +82,10 @@ mod tests {
             assert_eq!(complete(text, name).as_deref(), Some(expected));
         }
     }
+
+    #[test]
+    fn up_to_200_characters_are_completed() {
+        let is_token = |len| Token::ending(&format!("@{}", "語".repeat(len))).is_some();
+        assert_eq!([200, 201].map(is_token), [true, false]);
+    }
 }

@@ -207,3 +207,13 @@ fn a_reset_can_be_told_to_break_signed_reasoning_that_cannot_be_dropped() {
     run(&mut engine, Actor::Human, Op::ResetAll);
     assert!(engine.would_be_rejected());
 }
+
+#[test]
+fn a_digest_or_a_summary_may_be_256_kib() {
+    for (len, clamp) in [(256 << 10, None), ((256 << 10) + 1, Some(Clamp::TooLong))] {
+        let words = "a".repeat(len);
+        for op in [fold("r:call_1", Some(&words)), group("u1", "t1", Some(&words))] {
+            assert_eq!(run(&mut session(2), Actor::Human, op), clamp, "{len}");
+        }
+    }
+}
