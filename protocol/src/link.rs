@@ -118,7 +118,8 @@ mod tests {
     #[test]
     fn a_link_names_up_to_eight_relays() {
         let kept = |count| {
-            let url = PairingLink { relays: vec!["https://one.example".into(); count], ..link("/") }.to_url("");
+            let relays = vec!["https://one.example".into(); count];
+            let url = PairingLink { relays, ..link("/") }.to_url("");
             PairingLink::from_fragment(&url[2..]).unwrap().unwrap().relays.len()
         };
         assert_eq!([8, 9].map(kept), [8, 8]);

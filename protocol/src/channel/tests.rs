@@ -184,7 +184,8 @@ fn a_message_may_be_16_mib_and_a_reader_may_fall_32_mib_behind() {
 #[test]
 fn the_daemon_pings_after_20_seconds_and_gives_up_40_later() {
     let mut daemon = pair().daemon;
-    let steps = [19_999, 20_000, 59_999, 60_000].map(|now| (daemon.handle_timeout(now), frames(&mut daemon, now).len()));
+    let steps = [19_999, 20_000, 59_999, 60_000]
+        .map(|now| (daemon.handle_timeout(now), frames(&mut daemon, now).len()));
     assert_eq!(steps, [(Ok(()), 0), (Ok(()), 1), (Ok(()), 0), (Err(ChannelError::Dead), 0)]);
 }
 

@@ -210,7 +210,7 @@ impl Replica {
             Applied::Nothing => {}
             Applied::Mismatch(id) => {
                 if !self.damaged.contains(&id) {
-self.damaged.push(id);
+                    self.damaged.push(id);
                     let query = PageQuery { before: id.next(), limit: 1 };
                     self.awaited_pages.push(query);
                     updates.push(Update::Fetch(query));

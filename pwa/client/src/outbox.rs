@@ -74,7 +74,8 @@ mod tests {
     fn it_holds_up_to_16_mib() {
         let pending = Pending::new(Command::Unknown);
         let len = encode(&pending.to_message()).len();
-        let fits = |total: usize| Outbox { waiting: vec![(pending.clone(), total - len)] }.push(&pending).is_ok();
+        let fits =
+            |total: usize| Outbox { waiting: vec![(pending.clone(), total - len)] }.push(&pending).is_ok();
         assert_eq!([16 << 20, (16 << 20) + 1].map(fits), [true, false]);
     }
 }

@@ -11,8 +11,7 @@ use sycamore::{
 use web_sys::{HtmlElement, wasm_bindgen::JsCast};
 
 use crate::{
-    Blob, FetchBlob, format,
-    reveal,
+    Blob, FetchBlob, format, reveal,
     view::{on_near, redraw, styled},
 };
 

@@ -4,7 +4,10 @@
 //! creating or setting a signal there panics, and so can reading a selector.
 
 use sycamore::{prelude::*, web::tags};
-use web_sys::{Element, ResizeObserver, wasm_bindgen::{JsCast, closure::Closure}};
+use web_sys::{
+    Element, ResizeObserver,
+    wasm_bindgen::{JsCast, closure::Closure},
+};
 
 use crate::near::Lookout;
 

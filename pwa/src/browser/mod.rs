@@ -38,7 +38,8 @@ pub fn asset(name: &str) -> String {
 /// Whether the page is in view, for as long as the current scope lives.
 pub fn watch_visibility() -> ReadSignal<bool> {
     let is_visible = create_signal(!document().hidden());
-    let listener = EventListener::new(&document(), "visibilitychange", move |_| is_visible.set(!document().hidden()));
+    let listener =
+        EventListener::new(&document(), "visibilitychange", move |_| is_visible.set(!document().hidden()));
     on_cleanup(move || drop(listener));
     *is_visible
 }

@@ -84,7 +84,9 @@ mod tests {
 
     #[test]
     fn a_line_is_marked_up_to_120_words_and_1_000_bytes() {
-        let is_marked = |(part, count): (&str, usize)| marked(&part.repeat(count), &part.repeat(count)).is_some();
-        assert_eq!([("+", 120), ("+", 121), ("a", 1_000), ("a", 1_001)].map(is_marked), [true, false, true, false]);
+        let is_marked =
+            |(part, count): (&str, usize)| marked(&part.repeat(count), &part.repeat(count)).is_some();
+        let lines = [("+", 120), ("+", 121), ("a", 1_000), ("a", 1_001)];
+        assert_eq!(lines.map(is_marked), [true, false, true, false]);
     }
 }

@@ -30,7 +30,10 @@ const MAX_COLUMNS: usize = 64;
 
 const MAX_LANGUAGE_LEN: usize = 24;
 
-pub const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS).union(Options::ENABLE_GFM);
+pub const OPTIONS: Options = Options::ENABLE_TABLES
+    .union(Options::ENABLE_STRIKETHROUGH)
+    .union(Options::ENABLE_TASKLISTS)
+    .union(Options::ENABLE_GFM);
 
 pub struct Parsed {
     pub blocks: Vec<Node>,

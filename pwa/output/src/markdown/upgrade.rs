@@ -92,7 +92,8 @@ mod tests {
     fn up_to_16_blocks_of_32_kib_are_upgraded() {
         let of_count = |count| find(&"```diff\n+a\n```\n\n".repeat(count)).len();
         assert_eq!([16, 17].map(of_count), [16, 16]);
-        let of_len = |len: usize| find(&format!("```diff\n{}\n```", "a".repeat(len - "```diff\n\n```".len()))).len();
+        let of_len =
+            |len: usize| find(&format!("```diff\n{}\n```", "a".repeat(len - "```diff\n\n```".len()))).len();
         assert_eq!([32 << 10, (32 << 10) + 1].map(of_len), [1, 0]);
     }
 }

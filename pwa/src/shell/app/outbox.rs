@@ -3,11 +3,18 @@
 use gloo_timers::callback::Timeout;
 use pleat_client::Pending;
 use pleat_output::view::set_if_changed;
-use pleat_protocol::{command::{Action, Command, FailureCode, Outcome}, id::SessionId, shell::typed};
+use pleat_protocol::{
+    command::{Action, Command, FailureCode, Outcome},
+    id::SessionId,
+    shell::typed,
+};
 use wasm_bindgen_futures::spawn_local;
 
 use super::{App, NOT_STORED};
-use crate::{browser::{drafts::Draft, journal, storage}, shell::route::Route};
+use crate::{
+    browser::{drafts::Draft, journal, storage},
+    shell::route::Route,
+};
 
 /// By then the tab that stored a command has usually seen it acknowledged, so it crosses the network only once.
 const ADOPTION_MILLIS: u32 = 1_000;

@@ -14,7 +14,11 @@ use sycamore::{
 };
 
 use super::{ask, cards::Subject, disk_size, sheet::confirmation};
-use crate::shell::{route::Route, session::ARMING_MILLIS, widgets::{armed_after, push_button}};
+use crate::shell::{
+    route::Route,
+    session::ARMING_MILLIS,
+    widgets::{armed_after, push_button},
+};
 
 #[derive(Clone, PartialEq)]
 struct Removal {

@@ -186,7 +186,12 @@ mod tests {
 
     #[test]
     fn up_to_100_commands_are_listed() {
-        let command = SlashCommand { name: "a".into(), description: String::new(), hint: String::new(), terminal_only: false };
+        let command = SlashCommand {
+            name: "a".into(),
+            description: String::new(),
+            hint: String::new(),
+            terminal_only: false,
+        };
         assert_eq!([100, 101].map(|count| commands(&vec![command.clone(); count], "").len()), [100, 100]);
     }
 }

@@ -1,9 +1,6 @@
 //! One watched session as signals. The store owns them, and views only draw them.
 
-use std::{
-    collections::BTreeMap,
-    rc::Rc,
-};
+use std::{collections::BTreeMap, rc::Rc};
 
 use pleat_client::{Event, Session};
 use pleat_output::{
@@ -139,7 +136,9 @@ impl Store {
 
     /// Oldest first.
     pub fn last_children(self, call: EntryId, most: usize) -> Vec<Row> {
-        let ids: Vec<_> = self.children.with(|children| under(children, call).iter().rev().take(most).map(|(_, id)| *id).collect());
+        let ids: Vec<_> = self
+            .children
+            .with(|children| under(children, call).iter().rev().take(most).map(|(_, id)| *id).collect());
         self.slots.with(|slots| ids.iter().rev().filter_map(|id| Some(slots.get(id)?.row)).collect())
     }
 
@@ -218,7 +217,8 @@ impl Store {
         // A call comes before what it started, so no row can be its own ancestor.
         if let Some(call) = entry.parent.filter(|call| *call < entry.id) {
             let child = (call, entry.id);
-self.children.update(|children| children.insert(children.partition_point(|it| *it < child), child));
+            self.children
+                .update(|children| children.insert(children.partition_point(|it| *it < child), child));
         }
     }
 

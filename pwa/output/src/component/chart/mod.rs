@@ -14,9 +14,7 @@ use sycamore::{
         tags::{div, path, svg, text},
     },
 };
-use web_sys::{
-    Element, KeyboardEvent, PointerEvent, wasm_bindgen::JsCast
-};
+use web_sys::{Element, KeyboardEvent, PointerEvent, wasm_bindgen::JsCast};
 
 use self::{
     data::{Data, Stop},

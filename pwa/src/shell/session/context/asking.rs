@@ -13,13 +13,13 @@ use pleat_protocol::{
     id::SessionId,
     message::{Reply, Request},
 };
-use sycamore::{
-    prelude::*,
-    web::queue_microtask,
-};
+use sycamore::{prelude::*, web::queue_microtask};
 
 use super::model::Model;
-use crate::{browser::watch_visibility, shell::{menu::failure_in, shell_command::tab}};
+use crate::{
+    browser::watch_visibility,
+    shell::{menu::failure_in, shell_command::tab},
+};
 
 /// In milliseconds.
 const RETRY_PACE: u32 = 1_500;

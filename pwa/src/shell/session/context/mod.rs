@@ -25,10 +25,7 @@ mod replay;
 mod sessions;
 mod wording;
 
-use sycamore::{
-    prelude::*,
-    web::tags::HtmlButton,
-};
+use sycamore::{prelude::*, web::tags::HtmlButton};
 use wasm_bindgen::JsCast;
 use web_sys::HtmlElement;
 

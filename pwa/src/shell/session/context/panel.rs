@@ -15,15 +15,18 @@ use wasm_bindgen::JsCast;
 use web_sys::{HtmlElement, KeyboardEvent};
 
 use super::{
-    access, asking, batch, cards, conductor, dials, grid, header, inspector, links, log,
-    model::Model, opening, replay, sessions, tool,
+    access, asking, batch, cards, conductor, dials, grid, header, inspector, links, log, model::Model,
+    opening, replay, sessions, tool,
 };
-use crate::{browser::device::matches_media, shell::{
-    icons, keys,
-    session::store::{Panel, Store},
-    widgets::push_button,
-    words::tokens,
-}};
+use crate::{
+    browser::device::matches_media,
+    shell::{
+        icons, keys,
+        session::store::{Panel, Store},
+        widgets::push_button,
+        words::tokens,
+    },
+};
 
 /// As in the style sheet. A narrower screen has room for one pane.
 const WIDE_ENOUGH: &str = "(min-width: 1100px)";

@@ -30,7 +30,13 @@ use web_sys::Element;
 
 use self::keyboard::Keyboard;
 use super::{store::Store, workspace::asking::ask};
-use crate::{browser::device, shell::{shell_command::{ROWS, tab}, widgets::{keyed, push_button}}};
+use crate::{
+    browser::device,
+    shell::{
+        shell_command::{ROWS, tab},
+        widgets::{keyed, push_button},
+    },
+};
 
 /// In milliseconds. A command's row is there a moment before its terminal.
 const RETRY_PACE: u32 = 100;

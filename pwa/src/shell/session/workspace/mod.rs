@@ -24,7 +24,10 @@ use super::{
     store::{Panel, Store},
     terminal,
 };
-use crate::{browser::watch_visibility, shell::{icons, keys, widgets::push_button}};
+use crate::{
+    browser::watch_visibility,
+    shell::{icons, keys, widgets::push_button},
+};
 
 const PANELS: [(Panel, &str); 3] =
     [(Panel::Files, "Files"), (Panel::Changes, "Changes"), (Panel::Terminal, "Terminal")];
