@@ -30,6 +30,11 @@ const MAX_COLUMNS: usize = 64;
 
 const MAX_LANGUAGE_LEN: usize = 24;
 
+pub const OPTIONS: Options = Options::ENABLE_TABLES
+    .union(Options::ENABLE_STRIKETHROUGH)
+    .union(Options::ENABLE_TASKLISTS)
+    .union(Options::ENABLE_GFM);
+
 pub struct Parsed {
     pub blocks: Vec<Node>,
     /// How many blocks no further text can change, and how many bytes they cover.
@@ -51,14 +56,10 @@ pub struct Growing {
 /// If `text` starts with a fence or a table, `carried` are the chunks that were left out after its opening.
 pub fn parse(text: &str, carried: &[Node], has_ended: bool) -> Parsed {
     let text = &without_lone_returns(text);
-    let options = Options::ENABLE_TABLES
-        | Options::ENABLE_STRIKETHROUGH
-        | Options::ENABLE_TASKLISTS
-        | Options::ENABLE_GFM;
     let whole_lines_len = line_start(text, text.len());
     let mut builder = Builder { chunks: carried.to_vec(), ..Builder::default() };
     let (mut settled_blocks, mut settled_len, mut growing) = (0, 0, None);
-    let mut events = Parser::new_ext(text, options).into_offset_iter();
+    let mut events = Parser::new_ext(text, OPTIONS).into_offset_iter();
     for (event, range) in events.by_ref() {
         if builder.open.is_empty() {
             // Half a line may yet turn out to belong to the block before it, as "2" does to a list.
@@ -88,7 +89,7 @@ pub fn parse(text: &str, carried: &[Node], has_ended: bool) -> Parsed {
 }
 
 /// The parser takes a carriage return alone for a line's end in some places and not in others. Offsets stay the same.
-fn without_lone_returns(text: &str) -> String {
+pub fn without_lone_returns(text: &str) -> String {
     text.split("\r\n").map(|part| part.replace('\r', " ")).collect::<Vec<_>>().join("\r\n")
 }
 
@@ -395,5 +396,20 @@ mod tests {
     fn a_crowded_paragraph_goes_on_as_plain_text() {
         let shape = shape(&"*x* ".repeat(20_000));
         assert_eq!((shape.matches("em(").count(), shape.matches('x').count()), (MAX_INLINE_ELEMENTS, 20_000));
+    }
+
+    #[test]
+    fn each_limit_holds_exactly() {
+        let count = |markdown: String, what: &str| shape(&markdown).matches(what).count();
+        let quotes = |depth| count(">".repeat(depth) + " x", "blockquote(");
+        assert_eq!([24, 25].map(quotes), [24, 24]);
+        let elements = |given| count("*x* ".repeat(given), "em(");
+        assert_eq!([1_000, 1_001].map(elements), [1_000, 1_000]);
+        let after_bytes = |len: usize| count("a".repeat(len - 1) + " *x*", "em(");
+        assert_eq!([(32 << 10) - 1, 32 << 10].map(after_bytes), [1, 0]);
+        let columns = |given| count(format!("{}|\n{}|\n", "|a".repeat(given), "|-".repeat(given)), "th(");
+        assert_eq!([64, 65].map(columns), [64, 64]);
+        let links = |len: usize| count(format!("[a]({:a<len$})", "https://x.example/"), "[href=");
+        assert_eq!([2_048, 2_049].map(links), [1, 0]);
     }
 }
