@@ -103,7 +103,8 @@ fn what_a_relay_and_a_daemon_said_and_printed() {
     check("from-relay.jsonl", FromRelay::decode);
     check("to-relay.jsonl", ToRelay::decode);
     for line in frozen("links.txt") {
-        let as_link = || Some(PairingLink::from_fragment(&line)?.ok()?.to_url("").split_once('#')?.1.to_owned());
+        let as_link =
+            || Some(PairingLink::from_fragment(&line)?.ok()?.to_url("").split_once('#')?.1.to_owned());
         assert_eq!(line.parse::<Token>().ok().map(String::from).or_else(as_link), Some(line.clone()));
     }
 }

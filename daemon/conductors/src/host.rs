@@ -15,7 +15,10 @@ use pleat_protocol::{
 
 use crate::{
     view::View,
-    wire::{Completion, Departure, FromConductor, MAX_COMPLETIONS, MAX_HOLD, MAX_OPS, MAX_PROPOSAL_LEN, Reach, ToConductor},
+    wire::{
+        Completion, Departure, FromConductor, MAX_COMPLETIONS, MAX_HOLD, MAX_OPS, MAX_PROPOSAL_LEN, Reach,
+        ToConductor,
+    },
 };
 
 /// How long providers usually keep a request in their cache.
@@ -136,7 +139,9 @@ impl Host {
 
     pub fn handle_message(&mut self, now: Millis, engine: &Engine, message: FromConductor) -> Option<Demand> {
         match message {
-            FromConductor::Propose { id, ops, .. } if ops.len() > MAX_OPS || encode(&ops).len() > MAX_PROPOSAL_LEN => {
+            FromConductor::Propose { id, ops, .. }
+                if ops.len() > MAX_OPS || encode(&ops).len() > MAX_PROPOSAL_LEN =>
+            {
                 self.messages
                     .push(ToConductor::Verdict { id, clamps: vec![Some(Clamp::TooLong); ops.len()] });
             }

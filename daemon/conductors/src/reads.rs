@@ -57,7 +57,12 @@ pub fn is_recalled(block: &Block) -> bool {
 fn arguments(call: &Block) -> Option<Value> {
     static BARE_KEY: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"([{,]\s*)(\w+)\s*:").ok());
     let object = call.text.get(call.text.find('{')?..=call.text.rfind('}')?)?;
-    let quoted = || BARE_KEY.as_ref().filter(|_| object.len() <= MAX_READ_CALL_LEN).map(|key| key.replace_all(object, "$1\"$2\":"));
+    let quoted = || {
+        BARE_KEY
+            .as_ref()
+            .filter(|_| object.len() <= MAX_READ_CALL_LEN)
+            .map(|key| key.replace_all(object, "$1\"$2\":"))
+    };
     serde_json::from_str(object).ok().or_else(|| serde_json::from_str(&quoted()?).ok())
 }
 

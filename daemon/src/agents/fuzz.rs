@@ -109,11 +109,16 @@ impl Rig {
             events.into_iter().for_each(|event| self.session.handle_event(self.now, event));
             let Some(Step { commit, effects }) = self.session.poll_step(self.now) else { return };
             for patch in commit.patches {
-                assert!(!matches!(self.document.apply(&patch), Applied::Mismatch(_)), "a viewer lost its place");
+                assert!(
+                    !matches!(self.document.apply(&patch), Applied::Mismatch(_)),
+                    "a viewer lost its place"
+                );
             }
             for effect in effects {
                 let instruction = match effect {
-                    Effect::Deliver { prompt, text, .. } => Instruction::Prompt { prompt, text, files: Vec::new() },
+                    Effect::Deliver { prompt, text, .. } => {
+                        Instruction::Prompt { prompt, text, files: Vec::new() }
+                    }
                     Effect::Instruct(instruction) => instruction,
                     _ => continue,
                 };
@@ -151,7 +156,8 @@ pub fn requests(text: &str) {
     for api in [&acp::Contents as &dyn Api, &codex::Responses::default()] {
         let mut latest = None;
         for body in text.lines() {
-            let read = |earlier| Request::read(api, Purpose::Turn, body.to_owned().into(), earlier).ok().flatten();
+            let read =
+                |earlier| Request::read(api, Purpose::Turn, body.to_owned().into(), earlier).ok().flatten();
             let Some(request) = read(latest.as_ref()) else { continue };
             let history = request.history();
             assert!(read(None).is_some_and(|alone| alone.history() == history), "an earlier request shows");

@@ -10,7 +10,11 @@ use std::{
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{ChildStdin, Command, ExitCode, Stdio},
-    sync::{Arc, atomic::{AtomicUsize, Ordering}, mpsc},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+        mpsc,
+    },
     thread,
     time::Duration,
 };
@@ -130,7 +134,8 @@ fn pass_input_on(program: Option<ChildStdin>) -> oneshot::Receiver<()> {
     let still_waiting = waiting.clone();
     thread::spawn(move || {
         let Some(mut program) = program else { return };
-        let mut taken = unwritten.iter().inspect(|bytes| _ = still_waiting.fetch_sub(bytes.len(), Ordering::Relaxed));
+        let mut taken =
+            unwritten.iter().inspect(|bytes| _ = still_waiting.fetch_sub(bytes.len(), Ordering::Relaxed));
         taken.try_for_each(|bytes| program.write_all(&bytes)).ok();
         // It stays open until we exit. An agent takes the end of its input as a denial, and carries on unwatched.
         std::mem::forget(program);

@@ -17,7 +17,8 @@ use tokio::runtime::{Builder, Runtime};
 
 static TARGET: LazyLock<String> = LazyLock::new(|| env::var("TARGET").expect("set TARGET"));
 static SCRATCH: LazyLock<PathBuf> = LazyLock::new(|| env::var_os("SCRATCH").expect("set SCRATCH").into());
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Builder::new_current_thread().enable_all().build().unwrap());
+static RUNTIME: LazyLock<Runtime> =
+    LazyLock::new(|| Builder::new_current_thread().enable_all().build().unwrap());
 
 fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);

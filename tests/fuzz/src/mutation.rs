@@ -46,7 +46,9 @@ fn change(value: &mut Value, donated: Value, random: &mut Rng) {
     match (value, random.u8(..8)) {
         (value, 0) => *value = donated,
         (value, 1) => *value = json!([null, "", [], {}, true, 0, [[]], [null]])[random.usize(..8)].take(),
-        (Value::String(text), 2) => *text = "a語😀\u{301}\n".repeat(1 << random.u8(..12)).split_off(random.usize(..2)),
+        (Value::String(text), 2) => {
+            *text = "a語😀\u{301}\n".repeat(1 << random.u8(..12)).split_off(random.usize(..2))
+        }
         (Value::String(text), _) => {
             let (len, mut bytes) = (text.len(), std::mem::take(text).into_bytes());
             let max_len = len + 64;
@@ -64,7 +66,8 @@ fn change(value: &mut Value, donated: Value, random: &mut Rng) {
         (Value::Object(fields), _) => fields.extend(donated.as_object().cloned().unwrap_or_default()),
         (Value::Bool(flag), _) => *flag = !*flag,
         (value, _) => {
-            let mut numbers = json!([-1, 0, 1, 2, 0.5, u32::MAX, i64::MAX, i64::MIN, u64::MAX, 1e308, -1e308]);
+            let mut numbers =
+                json!([-1, 0, 1, 2, 0.5, u32::MAX, i64::MAX, i64::MIN, u64::MAX, 1e308, -1e308]);
             *value = numbers[random.usize(..11)].take();
         }
     }

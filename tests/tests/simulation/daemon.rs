@@ -115,7 +115,8 @@ impl Daemon {
     }
 
     fn take_step(&mut self, now: Millis, random: &mut Rng) {
-        let Some(Step { commit, effects }) = self.session.poll_step(now).filter(|_| self.life != Life::Dead) else {
+        let Some(Step { commit, effects }) = self.session.poll_step(now).filter(|_| self.life != Life::Dead)
+        else {
             return;
         };
         self.store.commit(&commit).unwrap();
@@ -196,19 +197,16 @@ impl Daemon {
     }
 
     /// Reads and sends replies after random delays, so that patches come both before and after them.
-    pub fn poll_frame(
-        &mut self,
-        now: Millis,
-        random: &mut Rng,
-        viewer: usize,
-    ) -> Option<Vec<u8>> {
+    pub fn poll_frame(&mut self, now: Millis, random: &mut Rng, viewer: usize) -> Option<Vec<u8>> {
         let peer = self.peers.get_mut(&viewer).filter(|_| self.life != Life::Dead)?;
         if !peer.unread.is_empty() && random.u8(..6) == 0 {
             let (id, request) = peer.unread.swap_remove(random.usize(..peer.unread.len()));
             let reply = match request {
                 Request::Watch { session, since } => {
                     let snapshot = self.store.snapshot(&session, since.as_ref()).unwrap();
-                    if !snapshot.fresh { Trouble::CatchUp.count(); }
+                    if !snapshot.fresh {
+                        Trouble::CatchUp.count();
+                    }
                     Reply::Snapshot(Box::new(snapshot))
                 }
                 Request::Page { session, query } => {
@@ -221,7 +219,9 @@ impl Daemon {
         }
         if !peer.late.is_empty() && random.u8(..20) == 0 {
             let (read_at, reply) = peer.late.swap_remove(random.usize(..peer.late.len()));
-            if read_at < self.seq { Trouble::OvertakenReply.count(); }
+            if read_at < self.seq {
+                Trouble::OvertakenReply.count();
+            }
             peer.channel.send_bulk(Packed::new(&encode(&reply))).unwrap();
         }
         peer.channel.poll_frame(now)

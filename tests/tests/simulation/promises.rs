@@ -21,7 +21,8 @@ pub fn check(daemon: &Daemon, viewers: &[Viewer]) {
         })
         .collect();
     for (pending, outcome) in viewers.iter().flat_map(|viewer| &viewer.settled) {
-        if let Command::Session { action: Action::Prompt { .. } | Action::Resend { .. }, .. } = pending.command
+        if let Command::Session { action: Action::Prompt { .. } | Action::Resend { .. }, .. } =
+            pending.command
         {
             let in_transcript = prompts.iter().filter(|(command, ..)| **command == pending.id).count();
             let in_queue = stored.state.queue.iter().filter(|queued| queued.id == pending.id).count();
@@ -35,7 +36,9 @@ pub fn check(daemon: &Daemon, viewers: &[Viewer]) {
             Delivery::Received | Delivery::Unanswered => (1, 1),
             Delivery::NotSent => (0, 0),
             Delivery::InDoubt | Delivery::Resent => (0, 1),
-            Delivery::Waiting | Delivery::Sent | Delivery::Unknown => panic!("{text:?} was left {delivery:?}"),
+            Delivery::Waiting | Delivery::Sent | Delivery::Unknown => {
+                panic!("{text:?} was left {delivery:?}")
+            }
         };
         if delivery == Delivery::InDoubt {
             Trouble::PromptInDoubt.count();

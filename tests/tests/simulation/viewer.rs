@@ -13,7 +13,11 @@ use pleat_protocol::{
     keys::SecretKey,
 };
 
-use crate::{Trouble, daemon::Daemon, relay::{Passage, Refusal, Relay}};
+use crate::{
+    Trouble,
+    daemon::Daemon,
+    relay::{Passage, Refusal, Relay},
+};
 
 pub struct Viewer {
     pub settled: Vec<(Pending, Outcome)>,
@@ -151,7 +155,9 @@ impl Viewer {
                 _ => {}
             }
         }
-        let moves = |link: &&mut Link| now >= link.stalled_until && !link.passage.as_ref().is_some_and(Passage::is_silent);
+        let moves = |link: &&mut Link| {
+            now >= link.stalled_until && !link.passage.as_ref().is_some_and(Passage::is_silent)
+        };
         let Some(link) = self.link.as_mut().filter(moves) else { return };
         for frame in take_a_few(&mut link.up, random) {
             link.down.extend(daemon.handle_frame(now, random, index, &frame));

@@ -205,9 +205,11 @@ impl Replay {
 
 /// With each of its results birth-folded.
 fn least_of_newest_message(engine: &Engine) -> u64 {
-    let newest = engine.blocks().iter().rev().take_while(|block| block.message + 1 == engine.messages().len());
+    let newest =
+        engine.blocks().iter().rev().take_while(|block| block.message + 1 == engine.messages().len());
     let results = newest.filter(|block| block.kind == Kind::ToolResult);
-    let savings = results.map(|block| block.original().tokens().saturating_sub(estimate(&block.engine_digest())));
+    let savings =
+        results.map(|block| block.original().tokens().saturating_sub(estimate(&block.engine_digest())));
     let whole = engine.messages().last().map_or(0, |message| bill::tokens(message));
     whole.saturating_sub(savings.map(u64::from).sum())
 }

@@ -144,7 +144,9 @@ fn a_proposal_has_up_to_ten_thousand_ops_and_four_mebibytes() {
     let engine = Engine::default();
     let is_taken = |count, len| {
         let ops = vec![Op::Fold { id: "a".into(), digest: Some("x".repeat(len)) }; count];
-        Host::new(&engine, 0).handle_message(0, &engine, FromConductor::Propose { id: 1, base_rev: 0, ops }).is_some()
+        Host::new(&engine, 0)
+            .handle_message(0, &engine, FromConductor::Propose { id: 1, base_rev: 0, ops })
+            .is_some()
     };
     assert_eq!([is_taken(10_000, 1), is_taken(10_001, 1)], [true, false]);
     assert_eq!([is_taken(1, (4 << 20) - 100), is_taken(1, 4 << 20)], [true, false]);

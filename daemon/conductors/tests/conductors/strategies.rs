@@ -132,7 +132,8 @@ fn each_does_the_same_through_the_public_protocol_as_in_process() {
 fn doorman_outlines_code_digests_other_bulk_and_passes_errors_recalls_and_dense_code() {
     let mut script = Script::new(replay("doorman", 1_000, 20_000));
     let outlined = script.step("Read", r#"{"file_path":"src/a.rs"}"#, &code(2, 120), 0);
-    let by_shell = script.step("exec", r#"text(await tools.run({cmd:"cat b.rs", login: false}))"#, &code(1, 300), 0);
+    let by_shell =
+        script.step("exec", r#"text(await tools.run({cmd:"cat b.rs", login: false}))"#, &code(1, 300), 0);
     let digested = script.step("Bash", r#"{"command":"make"}"#, &log(400), 0);
     let passed = [
         script.step("Bash", "{}", &log(100), 0),
@@ -179,7 +180,8 @@ fn frugal_with_no_room_to_spare_merges_no_more_than_one_recall_can_hold() {
     let mut script = Script::new(replay("frugal", 1_000, 0));
     (0..30).for_each(|_| drop(script.step("Bash", "{}", &log(2_000), 0)));
     let engine = &script.replay.engine;
-    let size = |group: &Group| engine.blocks()[group.blocks.clone()].iter().map(|it| it.original().tokens()).sum();
+    let size =
+        |group: &Group| engine.blocks()[group.blocks.clone()].iter().map(|it| it.original().tokens()).sum();
     let largest: Option<u32> = engine.groups().iter().map(size).max();
     assert!(largest.is_some_and(|largest| (50_000..=100_000).contains(&largest)), "{largest:?}");
 }
@@ -199,7 +201,9 @@ fn a_summary_that_is_refused_is_not_asked_for_again_at_once() {
                     asked += 1;
                     host.handle_completion(id, Ok("Notes.".into()));
                 }
-                Some(Demand::Propose { id, ops, .. }) => host.handle_verdict(&engine, id, vec![Some(Clamp::Stale); ops.len()]),
+                Some(Demand::Propose { id, ops, .. }) => {
+                    host.handle_verdict(&engine, id, vec![Some(Clamp::Stale); ops.len()])
+                }
                 _ => {}
             }
         }

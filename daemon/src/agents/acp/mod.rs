@@ -17,7 +17,10 @@ mod wire;
 use pleat_protocol::menu::Abilities;
 
 use self::{client::Client, dialect::Plain};
-pub use self::{gemini::{Contents, PROFILE as GEMINI}, opencode::PROFILE as OPENCODE};
+pub use self::{
+    gemini::{Contents, PROFILE as GEMINI},
+    opencode::PROFILE as OPENCODE,
+};
 use super::{Profile, Program, adapter::Launch};
 
 /// For an agent that the configuration adds. It is offered what the protocol has, and says so when it lacks a part.

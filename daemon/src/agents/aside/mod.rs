@@ -81,7 +81,10 @@ pub async fn complete(daemon: &Arc<Daemon>, session: &SessionId, request: Comple
     else {
         return Answer::failed("This agent has no model to ask.");
     };
-    let late = Answer::abandoned(&request, format!("The model did not answer within {} seconds.", TIME_LIMIT.as_secs()));
+    let late = Answer::abandoned(
+        &request,
+        format!("The model did not answer within {} seconds.", TIME_LIMIT.as_secs()),
+    );
     let asking = async {
         if let Some(running) = running.filter(|_| way == Asides::OverItsLines) {
             let (reply, replied) = oneshot::channel();

@@ -108,7 +108,9 @@ impl Handle {
         loop {
             let now = clock::steady();
             let deadline = self.lock().await?.hold_deadline(now).min(own_deadline);
-            let Some(deadline) = deadline.filter(|&deadline| now < deadline) else { return Ok(began.elapsed()) };
+            let Some(deadline) = deadline.filter(|&deadline| now < deadline) else {
+                return Ok(began.elapsed());
+            };
             timeout(Duration::from_millis(deadline - now), heard.changed()).await.ok();
         }
     }
@@ -119,7 +121,10 @@ impl Context {
         // Those of the conductor before become the user's first.
         let users = |engine: &Engine| {
             let owners = engine.blocks().iter().filter_map(|block| block.overlay().by());
-            owners.chain(engine.groups().iter().map(|group| group.by)).filter(|&by| by != Actor::Agent).count()
+            owners
+                .chain(engine.groups().iter().map(|group| group.by))
+                .filter(|&by| by != Actor::Agent)
+                .count()
         };
         // A longer tail clears some too.
         let mut attached = self.engine.clone();

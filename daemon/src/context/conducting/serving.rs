@@ -127,10 +127,13 @@ impl Serving {
                 let is_steering = self.context(handle).await?.engine.is_steering();
                 let cancelled = Answer::abandoned(&request, "It was cancelled.".into());
                 let asking = complete(handle.clone(), is_steering, request);
-                self.cancels.insert(id, (self.completions.spawn(async move { (id, asking.await) }), cancelled));
+                self.cancels
+                    .insert(id, (self.completions.spawn(async move { (id, asking.await) }), cancelled));
             }
             Some(Demand::Cancel { id }) => {
-                if let Some((task, cancelled)) = self.cancels.remove(&id).filter(|(task, _)| !task.is_finished()) {
+                if let Some((task, cancelled)) =
+                    self.cancels.remove(&id).filter(|(task, _)| !task.is_finished())
+                {
                     task.abort();
                     self.hand_back(id, cancelled).await?;
                 }

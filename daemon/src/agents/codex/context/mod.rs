@@ -9,7 +9,10 @@ mod window;
 
 use pleat_protocol::context::{Reasoning, Rules};
 
-pub use self::{responses::Responses, steering::{Steering, Wiring}};
+pub use self::{
+    responses::Responses,
+    steering::{Steering, Wiring},
+};
 use crate::agents::{
     event::LoginKind,
     gateway,
