@@ -18,13 +18,13 @@ function fields(value, path = "") {
 
 for (const version of fs.readdirSync(FORMATS)) {
   test(`the state of ${version} @loopback`, async ({ computer, newDevice, ownRelay: relay, stoppedDaemon: daemon }) => {
-    const frozen = (name) => join(FORMATS, version, name);
+    const folder = join(FORMATS, version);
     const places = Object.entries(placesOf(computer, relay));
-    const read = (name) => places.reduce((text, [word, place]) => text.replaceAll(word, place), fs.readFileSync(frozen(name), "utf8"));
+    const read = (name) => places.reduce((text, [word, place]) => text.replaceAll(word, place), fs.readFileSync(join(folder, name), "utf8"));
     computer.configure(read("config.toml"));
     computer.write(join(computer.state, "relay-tokens.json"), read("relay-tokens.json"), 0o600);
-    for (const name of ["pleat.db", "identity.key"]) computer.write(join(computer.state, name), fs.readFileSync(frozen(name)), 0o600);
-    fs.cpSync(frozen("relay"), relay.options.env.PLEAT_RELAY_STATE, { recursive: true });
+    for (const name of ["pleat.db", "identity.key"]) computer.write(join(computer.state, name), fs.readFileSync(join(folder, name)), 0o600);
+    fs.cpSync(join(folder, "relay"), relay.options.env.PLEAT_RELAY_STATE, { recursive: true });
     await relay.start();
     expect(await (await fetch(`${relay.url}/v1/relay`)).json()).toMatchObject({ needs_token: true });
     await daemon.start();

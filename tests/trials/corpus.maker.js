@@ -11,14 +11,16 @@ import { gate, text, thinking } from "../browser/support/model.js";
 const path = (relative) => fileURLToPath(new URL(`../../${relative}`, import.meta.url));
 const linesOf = (file) => fs.readFileSync(file, "utf8").trim().split("\n");
 
-/** The fuzzer is as slow as its inputs are long, and learns nothing from the middle of a long text or list. */
-function abridged(line) {
-  const shorten = (_, value) => {
-    if (Array.isArray(value) && value.length > 24) return value.slice(0, 3);
-    return typeof value === "string" && value.length > 400 ? `${value.slice(0, 200)}${value.slice(-100)}` : value;
-  };
-  return line.startsWith("{") ? JSON.stringify(JSON.parse(line), shorten) : line;
+function shorten(_, value) {
+  if (Array.isArray(value) && value.length > 24) return value.slice(0, 3);
+  return typeof value === "string" && value.length > 400 ? `${value.slice(0, 200)}${value.slice(-100)}` : value;
 }
+
+/** The fuzzer is as slow as its inputs are long, and learns nothing from the middle of a long text or list. */
+const abridged = (line) => (line.startsWith("{") ? JSON.stringify(JSON.parse(line), shorten) : line);
+
+/** The fuzz target puts the id of its own prompt in the place of the nil one. */
+const withNil = (lines, [, id]) => lines.map((line) => line.replaceAll(id, id.replaceAll(/\w/g, "0")));
 
 function keep(target, name, lines) {
   fs.mkdirSync(path(`target/fuzz/corpus/${target}`), { recursive: true });
@@ -57,10 +59,8 @@ for (const [n, agent] of AGENTS.entries()) {
       const records = saved.map((name) => linesOf(join(computer.home, name))).filter((lines) => lines.join().includes("All done."));
       records.forEach((lines, at) => keep("import", `${n}-${at}`, lines));
       for (const output of outputs()) {
-        // The fuzz target puts the id of its own prompt in the place of the nil one.
         const ours = fs.readFileSync(output.replace(/out$/, "in"), "utf8").matchAll(/"uuid":"(.{36})"/g);
-        const nil = (lines, [, id]) => lines.map((line) => line.replaceAll(id, id.replaceAll(/\w/g, "0")));
-        const lines = ours.reduce(nil, linesOf(output));
+        const lines = ours.reduce(withNil, linesOf(output));
         keep(agent.id, `${n}-${basename(output)}`, [...lines, "!", ...records.flat().map((line) => `@${abridged(line)}`)]);
       }
       const bodies = (await model.requests()).map(({ body }) => JSON.stringify(body));
