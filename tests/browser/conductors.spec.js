@@ -190,12 +190,12 @@ test("the map attaches a conductor, shows its figures and replays the session", 
   await expect(conductor).toContainText(/handoff.*Waiting for 90%.*holds no request/);
 
   await pick("raves");
-  await expect(conductor).toContainText("raves");
+  await expect(conductor).toContainText("Conductor raves");
   await context.turn("more");
   await expect(conductor).toContainText(/<b>unknown-id.*held \d+ of 300 ms · 1 time-out$/);
 
   await pick("frugal");
-  await expect(conductor).toContainText("frugal");
+  await expect(conductor).toContainText("Conductor frugal");
   await context.run("set", "budget", String((await context.map()).tokens - 500));
   await context.turn("the batch");
   await expect(conductor).toContainText("Under budget");

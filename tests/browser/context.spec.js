@@ -3,9 +3,9 @@
 import { AGENTS, test, WORK } from "./support/agents/index.js";
 import { codeIn, Context, longLog } from "./support/context.js";
 import { expect } from "./support/fixtures.js";
-import { thinking } from "./support/model.js";
+import { numberedWords, text, thinking, tool } from "./support/model.js";
 
-const count = (text, words) => text.split(words).length - 1;
+const count = (whole, words) => whole.split(words).length - 1;
 const results = (conversation) => conversation.filter((message) => message.text.includes("an ordinary log"));
 
 /** As these words stand in a request. */
@@ -48,6 +48,27 @@ for (const agent of AGENTS.filter(({ id }) => id !== "opencode")) {
       expect([count(request, "marzipan"), count(request, "FOLDED} ")]).toEqual([1, count(request, "abc123 FOLDED} ")]);
       expect(results((await model.requests()).at(-1).conversation)).toEqual(results(earlier));
       expect(await context.result("log 8")).toMatchObject({ id: result.id, folded: true, standing: "preview" });
+    });
+
+    test("recalls every word of an original that is longer than it passes on at once @loopback", async ({
+      begin,
+      computer,
+      model,
+      tab,
+    }) => {
+      const context = new Context({ agent, computer, model, tab }, await begin({ asks: false }));
+      await context.run("set", "steering", "on");
+      await context.run("set", "tail", "0");
+      await model.reply([text("Counted.")]);
+      await computer.pleat(["send", context.session, "-", "--wait"], { input: numberedWords(10_001, 17_000) });
+      const [first, last] = [await context.block("user", "w10001"), await context.block("text", "Counted.")];
+      await context.turn("more");
+      await context.run("group", first.id, last.id);
+      const codes = [codeIn((await context.map()).groups[0].summary)];
+      await model.reply([1, 2, 3].map((part) => tool(`${agent.drawPrefix}recall`, { codes, part })));
+      await context.turn("recall it");
+      // A word can be cut in two at the end of each part.
+      expect(new Set((await context.lastRequest()).match(/w1\d{4}/g)).size).toBeGreaterThanOrEqual(6998);
     });
 
     test("folds, recalls, unfolds, hides and groups in what its model is sent @loopback", async ({

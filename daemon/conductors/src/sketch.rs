@@ -17,7 +17,7 @@ const TAG_TOKENS: u32 = 5;
 /// A group of about this size, unfolded, can be recalled without crowding the window.
 const RECALLABLE_TOKENS: u64 = 20_000;
 
-/// Groups are merged up to this, unfolded, which Pleat's own answer to a `recall` still holds whole.
+/// Groups are merged up to this, unfolded, so that recalling one never takes more than twenty parts.
 const MERGED_TOKENS: u64 = 100_000;
 
 /// A fold that saves less is not worth a step.

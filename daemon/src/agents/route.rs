@@ -25,6 +25,8 @@ pub struct Route {
     pub rewrites: bool,
     /// Absent for the demo, which has no model.
     pub asides: Option<Asides>,
+    /// In bytes, the longest result of a tool of ours that it passes on whole, with room for a note.
+    pub recall_len: usize,
     /// Until a request tells better.
     pub rules: Rules,
     /// Why it cannot be steered, in sentences that name the fix.

@@ -17,31 +17,36 @@ pub const NAMES: [&str; 2] = [RECALL, UNFOLD];
 /// In one call.
 const MAX_CODES: usize = 32;
 
-/// In bytes: about a quarter of a million tokens, which is more than any agent passes on.
-const MAX_RECALLED_LEN: usize = 1 << 20;
+/// Far beyond the largest context.
+const MAX_PART: usize = 100_000;
 
 #[derive(Deserialize)]
 struct Arguments {
     codes: Vec<String>,
+    part: Option<usize>,
 }
 
 pub fn definitions() -> Vec<Tool> {
     let codes = json!({"type": "array", "items": {"type": "string"}, "description": "Such as [\"abc123\"]"});
-    let schema = json!({"type": "object", "properties": {"codes": codes}, "required": ["codes"]});
-    let schema = Arc::new(schema.as_object().cloned().unwrap_or_default());
+    let part = json!({"type": "integer", "description": "For a long original, from 1"});
+    let schema = |properties| {
+        let schema = json!({"type": "object", "properties": properties, "required": ["codes"]});
+        Arc::new(schema.as_object().cloned().unwrap_or_default())
+    };
     let recall = "Returns the original of earlier content that was folded to a line starting {#abc123 FOLDED}. Use it \
         whenever you need what such a line stands for, rather than guessing or running the tool again.";
     let unfold = "Puts content folded to {#abc123 FOLDED} back in its place, from the next request on. That makes the \
         whole conversation cost more, so prefer recall.";
-    let mut recall = Tool::new(RECALL, recall, schema.clone());
+    let mut recall = Tool::new(RECALL, recall, schema(json!({"codes": codes, "part": part})));
     // Claude Code would otherwise pass on only the start of a long original. This is the most that it allows.
     recall.meta = serde_json::from_value(json!({"anthropic/maxResultSizeChars": 500_000})).ok();
-    vec![recall, Tool::new(UNFOLD, unfold, schema)]
+    vec![recall, Tool::new(UNFOLD, unfold, schema(json!({"codes": codes})))]
 }
 
 pub async fn call(handle: &Handle, tool: &str, arguments: &str) -> Verdict {
     let arguments = serde_json::from_str::<Arguments>(arguments).ok();
-    let Some(Arguments { mut codes }) = arguments.filter(|it| (1..=MAX_CODES).contains(&it.codes.len()))
+    let Some(Arguments { mut codes, part }) =
+        arguments.filter(|it| (1..=MAX_CODES).contains(&it.codes.len()))
     else {
         return Err(format!("Give `codes`: 1 to {MAX_CODES} strings, each the six characters of a tag."));
     };
@@ -73,7 +78,8 @@ pub async fn call(handle: &Handle, tool: &str, arguments: &str) -> Verdict {
         };
         let ids = reached.iter().filter_map(id).collect();
         context.tell_of_deed(Actor::Agent, ids);
-        recalled(&context.engine, &reached)
+        let part_len = context.source.route.map_or(1, |route| route.recall_len);
+        recalled(&context.engine, &reached, part.unwrap_or(1).clamp(1, MAX_PART), part_len)
     } else {
         let ops = reached.iter().map(|(_, reach)| context.engine.unfolding(*reach)).collect();
         let event = context.engine.transact(Actor::Agent, None, ops).event;
@@ -92,20 +98,26 @@ pub async fn call(handle: &Handle, tool: &str, arguments: &str) -> Verdict {
     Ok([Some(said), missed].into_iter().flatten().collect::<Vec<_>>().join("\n\n"))
 }
 
-/// One original comes as it is, and several each under its code.
-fn recalled(engine: &Engine, reached: &[(&str, Reach)]) -> String {
-    let mut text = String::new();
+/// One original comes as it is, and several each under its code. An agent would cut the middle out of a result that is
+/// too long for it, so that comes in parts.
+fn recalled(engine: &Engine, reached: &[(&str, Reach)], part: usize, part_len: usize) -> String {
+    let (mut text, end) = (String::new(), part * part_len);
     for (code, reach) in reached {
-        if reached.len() > 1 {
+        if text.len() > end {
+            break;
+        } else if reached.len() > 1 {
             text += &format!("{}[{code}]\n", if text.is_empty() { "" } else { "\n\n" });
         }
         text += &engine.recall(*reach);
-        if text.len() > MAX_RECALLED_LEN {
-            text.truncate(text.floor_char_boundary(MAX_RECALLED_LEN));
-            return text + "\n\n[Cut at 1 MiB. Recall fewer at once, or use unfold.]";
-        }
     }
-    if text.is_empty() { "[The original is empty.]".into() } else { text }
+    match &text[text.floor_char_boundary(end - part_len)..text.floor_char_boundary(end)] {
+        "" if part == 1 => "[The original is empty.]".into(),
+        "" => format!("[It ends before part {part}.]"),
+        shown if text.len() > end => {
+            format!("{shown}\n\n[It goes on. Recall the same codes with part {}.]", part + 1)
+        }
+        shown => shown.into(),
+    }
 }
 
 #[cfg(test)]
@@ -115,14 +127,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_original_is_recalled_whole_up_to_one_mebibyte() {
-        let is_cut = |len: usize| {
-            let part = Part::new(Some("a".into()), Kind::User, "x".repeat(len));
-            let messages = vec![Arc::new(Message::new(Role::User, vec![part]))];
-            let mut engine = Engine::default();
-            engine.sync(&History { messages, ..History::default() });
-            recalled(&engine, &[("abc123", Reach::Block(0))]).contains("[Cut at 1 MiB.")
-        };
-        assert!(!is_cut(1 << 20) && is_cut((1 << 20) + 1));
+    fn a_long_original_is_recalled_whole_in_parts() {
+        let part = Part::new(Some("a".into()), Kind::User, "abcd語efghi");
+        let messages = vec![Arc::new(Message::new(Role::User, vec![part]))];
+        let mut engine = Engine::default();
+        engine.sync(&History { messages, ..History::default() });
+        let recall = |part, len| recalled(&engine, &[("abc123", Reach::Block(0))], part, len);
+        assert_eq!(
+            [recall(1, 6), recall(2, 6), recall(3, 6), recall(1, 12)],
+            [
+                "abcd\n\n[It goes on. Recall the same codes with part 2.]",
+                "語efghi",
+                "[It ends before part 3.]",
+                "abcd語efghi"
+            ]
+        );
     }
 }

@@ -176,7 +176,7 @@ fn frugal_is_cheaper_than_naive_compaction_whose_losses_cannot_be_recalled() {
 }
 
 #[test]
-fn frugal_with_no_room_to_spare_merges_no_more_than_one_recall_can_hold() {
+fn frugal_with_no_room_to_spare_merges_its_groups_only_so_far() {
     let mut script = Script::new(replay("frugal", 1_000, 0));
     (0..100).for_each(|_| drop(script.step("Bash", "{}", &log(1_400), 0)));
     let engine = &script.replay.engine;

@@ -57,6 +57,7 @@ pub const PROFILE: Profile = Profile {
         needs_door: false,
         rewrites: false,
         asides: None,
+        recall_len: 20_000,
         rules: Rules::USUAL,
         refusal: |_| None,
     }),

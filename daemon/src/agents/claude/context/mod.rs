@@ -33,6 +33,7 @@ pub const ROUTE: Route = Route {
     needs_door: true,
     rewrites: true,
     asides: Some(Asides::AsPrompt),
+    recall_len: 480_000,
     rules: Rules::USUAL,
     refusal,
 };

@@ -37,6 +37,8 @@ pub const ROUTE: Route = Route {
     needs_door: true,
     rewrites: false,
     asides: Some(Asides::AsPromptAfter(super::aside::LIST_MODELS)),
+    // Of 40,000, since a script prints the result as JSON.
+    recall_len: 30_000,
     // Writing to OpenAI's cache costs no more than plain input.
     rules: Rules { reasoning: Reasoning::Dropped, cache_read: 10, cache_write: 100 },
     refusal: |facts| (facts.login == Some(LoginKind::Subscription)).then(|| SUBSCRIPTION.into()),

@@ -25,6 +25,7 @@ pub const ROUTE: Route = Route {
     needs_door: false,
     rewrites: false,
     asides: Some(Asides::OverItsLines),
+    recall_len: 20_000,
     // pi has yet to name its model, and a wrong guess the other way would fail a turn.
     rules: Rules { reasoning: Reasoning::Rejected, ..Rules::USUAL },
     refusal: |_| None,

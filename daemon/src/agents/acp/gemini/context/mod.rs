@@ -34,6 +34,7 @@ pub const ROUTE: Route = Route {
     needs_door: true,
     rewrites: false,
     asides: Some(Asides::AsPrompt),
+    recall_len: 36_000,
     // Its signatures stay on their parts, and writing to Google's cache costs no more than plain input.
     rules: Rules { reasoning: Reasoning::Kept, cache_read: 10, cache_write: 100 },
     refusal: |facts| (facts.login == Some(LoginKind::Subscription)).then(|| SUBSCRIPTION.into()),
