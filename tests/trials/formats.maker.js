@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { expect } from "../browser/support/fixtures.js";
 import { FORMATS, placesOf, test } from "../browser/support/formats.js";
 import { bash, text, thinking } from "../browser/support/model.js";
+import { built } from "../browser/support/processes.js";
 
 const CONFIGURATION = `port = 7532
 relays = ["{relay}"]
@@ -49,10 +50,16 @@ command = ["node", "conductor.mjs"]
 scorer = ["python3", "score.py"]
 `;
 
+/** The browser remembers the computer's name, in JSON within JSON. */
+const nameless = (json) => json.replaceAll(`"${hostname()}\\"`, '"{machine}\\"');
+
 test("freeze", async ({ computer, model, ownRelay: relay, stoppedDaemon: daemon, tab }) => {
   const folder = join(FORMATS, (await computer.pleat(["--version"])).split(" ")[1]);
   expect(fs.existsSync(join(folder, "pleat.db")), "this version is frozen already").toBe(false);
-  const places = Object.entries({ ...placesOf(computer, relay), "{machine}": hostname() });
+  // The daemon stores its own path, which would tell of this checkout.
+  fs.copyFileSync(built("pleat"), join(computer.home, "copy"));
+  computer.within = ["/bin/sh", "-c", `exec '${computer.home}/copy' "$@"`];
+  const places = Object.entries(placesOf(computer, relay));
   computer.configure(places.reduce((toml, [name, place]) => toml.replaceAll(name, place), CONFIGURATION));
   const { stdout: token } = await relay.run(["token", "--days", "3650"]).finished;
   await relay.start();
@@ -103,9 +110,9 @@ test("freeze", async ({ computer, model, ownRelay: relay, stoppedDaemon: daemon,
   const portable = (content) => places.reduce((rest, [name, place]) => rest.replaceAll(place, name), content);
   const keep = (name, content) => fs.writeFileSync(join(folder, name), content);
   keep("config.toml", CONFIGURATION);
-  keep("browser.json", `${portable(JSON.stringify(browser))}\n`);
+  keep("browser.json", `${nameless(portable(JSON.stringify(browser)))}\n`);
   keep("relay-tokens.json", portable(fs.readFileSync(join(computer.state, "relay-tokens.json"), "utf8")));
-  keep("printed.jsonl", printed.map((it) => `${JSON.stringify(it).replaceAll(hostname(), "{machine}")}\n`).join(""));
+  keep("printed.jsonl", printed.map((it) => `${JSON.stringify(it)}\n`).join(""));
   for (const name of ["pleat.db", "identity.key"]) keep(name, fs.readFileSync(join(computer.state, name)));
   fs.cpSync(relay.options.env.PLEAT_RELAY_STATE, join(folder, "relay"), { recursive: true });
 });
