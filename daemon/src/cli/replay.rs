@@ -13,8 +13,8 @@ use pleat_conductors::{
 use pleat_protocol::context::{DEFAULT_TAIL, MIN_BUDGET, Rules};
 use serde::Serialize;
 
-use super::print::{print, print_json};
-use crate::agents::records::requests;
+use super::print::{print, print_json, say};
+use crate::agents::records::requests::{self, Source};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -69,8 +69,14 @@ pub fn run(options: Options) -> anyhow::Result<()> {
         summary_tokens,
     };
     let mut replay = Replay::of(built_in.map(|built_in| (built_in.make)(&Making::default())), settings);
-    let agent = requests::read(&file, |request| replay.play(request));
-    let agent = agent.with_context(|| format!("Cannot replay {}", file.display()))?;
+    let source = requests::read(&file, |request| replay.play(request));
+    let Source { agent, skipped_lines } =
+        source.with_context(|| format!("Cannot replay {}", file.display()))?;
+    if skipped_lines > 0 {
+        say(&format!(
+            "Lines that are damaged or too long were left out: {skipped_lines}. The figures lack them."
+        ));
+    }
     let note = format!(
         "Sizes are estimates, and the replies are the recorded ones, so this says nothing about whether the task would \
          have succeeded. No model was called: each summary is a placeholder of {summary_tokens} tokens, or a tenth of \

@@ -4,6 +4,7 @@ use std::{collections::HashSet, io, path::Path};
 
 use pleat_conductors::replay::Request;
 use pleat_protocol::context::history::{History, Role};
+use serde::de::IgnoredAny;
 
 use super::{
     file::{Line, RecordFile},
@@ -11,9 +12,15 @@ use super::{
 };
 use crate::agents::{BUILT_IN, Profile, adapter::Output};
 
-/// Gives each in order, and then the agent that wrote the file. Those of a branch that was rewound count, since they
+pub struct Source {
+    pub agent: &'static Profile,
+    /// Those that are no JSON, or too long.
+    pub skipped_lines: u64,
+}
+
+/// Gives each in order. Those of a branch that was rewound count, since they
 /// were paid for. This blocks.
-pub fn read(path: &Path, mut each: impl FnMut(Request)) -> io::Result<&'static Profile> {
+pub fn read(path: &Path, mut each: impl FnMut(Request)) -> io::Result<Source> {
     let mut file = RecordFile::open(path)?;
     let unknown = || {
         io::Error::other(
@@ -29,12 +36,22 @@ pub fn read(path: &Path, mut each: impl FnMut(Request)) -> io::Result<&'static P
         .zip(profile.records.as_ref())
         .ok_or_else(unknown)?;
     let (mut window, mut clock) = (window(path), (records.reader)(&about));
-    let (mut at, mut now, mut seen) = (0, None, HashSet::new());
+    let (mut at, mut now, mut seen, mut skipped_lines) = (0, None, HashSet::new(), 0);
     // Its reply may go on in the next line.
     let mut open: Option<Request> = None;
     while let Some((line, next)) = file.line_at(at)? {
         at = next;
-        let Line::Whole(line) = line else { continue };
+        let line = match line {
+            Line::Whole(line)
+                if line.trim().is_empty() || serde_json::from_str::<IgnoredAny>(&line).is_ok() =>
+            {
+                line
+            }
+            _ => {
+                skipped_lines += 1;
+                continue;
+            }
+        };
         window.handle_line(&line);
         now = clock.handle_line(&line, &mut Output::default()).or(now);
         let History { preamble, mut messages, .. } = window.history(None);
@@ -54,10 +71,31 @@ pub fn read(path: &Path, mut each: impl FnMut(Request)) -> io::Result<&'static P
             open.replace(request).into_iter().for_each(&mut each);
         }
     }
-    open.into_iter().for_each(each);
-    Ok(profile)
+    each(open.ok_or_else(|| io::Error::other("it holds no reply of a model that Pleat can read"))?);
+    Ok(Source { agent: profile, skipped_lines })
 }
 
 fn about(profile: &Profile, path: &Path, file: &mut RecordFile) -> Option<About> {
     file.about((profile.records.as_ref()?.index)(path), u64::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SESSION: &str = include_str!("../pi/records/session.jsonl");
+
+    fn counts(text: &str) -> Result<(usize, u64), String> {
+        let (file, mut requests) = (tempfile::NamedTempFile::new().unwrap(), 0);
+        std::fs::write(&file, text).unwrap();
+        let source = read(file.path(), |_| requests += 1).map_err(|error| error.to_string())?;
+        Ok((requests, source.skipped_lines))
+    }
+
+    #[test]
+    fn damage_is_counted_and_a_session_without_replies_is_refused() {
+        assert_eq!(counts(&format!("\u{feff}{}", SESSION.replace('\n', "\r\n"))), Ok((4, 0)));
+        assert_eq!(counts(&format!("{SESSION}{{\"cut\n\n")), Ok((4, 1)));
+        assert!(counts(&SESSION.replace("assistant", "other")).unwrap_err().contains("no reply"));
+    }
 }
