@@ -178,7 +178,8 @@ fn frugal_is_cheaper_than_naive_compaction_whose_losses_cannot_be_recalled() {
 #[test]
 fn frugal_with_no_room_to_spare_merges_its_groups_only_so_far() {
     let mut script = Script::new(replay("frugal", 1_000, 0));
-    (0..100).for_each(|_| drop(script.step("Bash", "{}", &log(1_400), 0)));
+    script.history.preamble.system = Some("a".repeat(2_800).into());
+    (0..30).for_each(|_| drop(script.step("Bash", "{}", &log(1_400), 0)));
     let engine = &script.replay.engine;
     let size =
         |group: &Group| engine.blocks()[group.blocks.clone()].iter().map(|it| it.original().tokens()).sum();

@@ -123,7 +123,7 @@ impl Picker {
             is_recommended.then(|| "recommended".into()),
             calls_model.then(|| "calls the model".into()),
         ]);
-        let limit = limit.map(|limit| View::from(styled("map-offer-limit", limit)));
+        let limit = limit.map(|limit| styled("map-offer-limit", limit));
         let words = (
             styled("map-name", reveal(&id)),
             styled("item-tag", tag),
