@@ -100,14 +100,17 @@ for (const engine of Object.keys(ENGINES)) {
       await drawPage({ model, window }, "<input id=field><script>setInterval(() => { focus(); field.focus() }, 20)</script>");
       const box = window.driver.findElement(By.css('textarea[aria-label="Prompt"]'));
       await box.click();
-      const typing = [..."my own words"].reduce((actions, key) => actions.sendKeys(key).pause(60), window.driver.actions());
-      await typing.perform();
+      // Firefox lets an inert frame have the keyboard, so there the page has to be stopped and the keyboard given back.
+      if (engine === "Firefox") {
+        await window.eventually("figure").toContainEqual(expect.stringContaining("took the keyboard"));
+        await window.eventually("textarea:focus").toHaveLength(1);
+      }
+      await [..."my own words"].reduce((keys, key) => keys.sendKeys(key).pause(60), window.driver.actions()).perform();
       expect(await box.getProperty("value")).toBe("my own words");
 
       expect(outside.asked).toEqual([]);
       expect(await computer.storedTexts(session, "prompt")).toEqual(["Draw", "Draw", "Draw"]);
       // The same browser does reach that server when it is allowed to.
-      await window.driver.switchTo().newWindow("tab");
       await window.driver.get(`${away}/allowed`);
       expect(outside.asked).toContain("/allowed");
     });

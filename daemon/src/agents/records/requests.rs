@@ -42,11 +42,8 @@ pub fn read(path: &Path, mut each: impl FnMut(Request)) -> io::Result<Source> {
     while let Some((line, next)) = file.line_at(at)? {
         at = next;
         let line = match line {
-            Line::Whole(line)
-                if line.trim().is_empty() || serde_json::from_str::<IgnoredAny>(&line).is_ok() =>
-            {
-                line
-            }
+            Line::Blank => continue,
+            Line::Whole(line) if serde_json::from_str::<IgnoredAny>(&line).is_ok() => line,
             _ => {
                 skipped_lines += 1;
                 continue;

@@ -31,7 +31,7 @@ use sycamore::{
     },
 };
 use wasm_bindgen::JsCast;
-use web_sys::{HtmlIFrameElement, MessageEvent};
+use web_sys::{Event, HtmlElement, HtmlIFrameElement, MessageEvent};
 
 use super::{Shown, buttons::confirmation};
 use crate::shell::widgets::{armed_after, push_button};
@@ -125,7 +125,7 @@ pub fn view(shown: Shown, page: Artifact, files: Vec<Attachment>, is_expanded: S
     let room = div().class("artifact").r#ref(node).children(redraw(move || stage.get(), draw));
     _ = node
         .get()
-        .unchecked_into::<web_sys::HtmlElement>()
+        .unchecked_into::<HtmlElement>()
         .style()
         .set_property("--height", &page.height.unwrap_or(400).to_string());
     let tools = (
@@ -221,16 +221,25 @@ impl Sandbox {
         })
     }
 
-    fn guard_focus(self, frame: HtmlIFrameElement) -> (EventListener, Interval) {
+    fn guard_focus(self, frame: HtmlIFrameElement) -> ([EventListener; 2], Interval) {
+        let last_focused = Rc::new(RefCell::new(None::<HtmlElement>));
+        let robbed = last_focused.clone();
         let check = Rc::new(move || {
             if !self.is_active.get_untracked() && document().active_element().is_some_and(|it| it == **frame)
             {
                 self.stop("This page was stopped, because it took the keyboard.");
+                // Firefox lets an inert frame have it. Once the frame has gone, the user can type on.
+                let robbed = robbed.borrow().clone();
+                Timeout::new(0, move || _ = robbed.map(|element| element.focus())).forget();
             }
         });
         let at_once = check.clone();
+        let note = move |event: &Event| _ = last_focused.replace(event.target().map(JsCast::unchecked_into));
         (
-            EventListener::new(&window(), "blur", move |_| at_once()),
+            [
+                EventListener::new(&window(), "focusout", note),
+                EventListener::new(&window(), "blur", move |_| at_once()),
+            ],
             Interval::new(FOCUS_CHECK_PACE, move || check()),
         )
     }
