@@ -83,6 +83,7 @@ test("nothing shown or acknowledged is lost, and nothing is left behind", async 
     await delay(random(isEarly ? 2 ** random(12) : 700));
     const revive = await VICTIMS[victim]({ computer, daemon, relay });
     const shown = await shownRows(tab);
+    if (!isEarly) expect(shown.at(-1)[1][0]).toBe(`w${n * 100}`);
     await revive();
     await model.open(`g${n}`);
 

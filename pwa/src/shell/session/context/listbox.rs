@@ -38,7 +38,7 @@ pub struct Listbox {
     prefix: &'static str,
     node: NodeRef,
     pub width: Signal<i32>,
-    /// The screen's, since its own depends on what it holds.
+    /// How high it could grow, since its own height depends on what it holds.
     reach: Signal<i32>,
     /// Absent while it follows the end.
     top: Signal<Option<i32>>,
@@ -166,12 +166,13 @@ impl Listbox {
             settle_soon(true);
         });
         let measure = move || {
+            let list = element(self.node);
             // The pane's, since the list reaches past that to keep its scroll bar out of the way.
-            set_if_changed(
-                self.width,
-                element(self.node).parent_element().map_or(0, |pane| pane.client_width()),
-            );
-            set_if_changed(self.reach, device::window_height() as i32);
+            let width = list.parent_element().map_or(0, |pane| pane.client_width());
+            let room = device::window_height() - list.get_bounding_client_rect().top();
+            let reach = list.client_height().max(room as i32);
+            set_if_changed(self.width, width);
+            set_if_changed(self.reach, reach);
             settle(true);
         };
         on_mount(measure);
