@@ -11,9 +11,10 @@ import { gate, text, thinking } from "../browser/support/model.js";
 const path = (relative) => fileURLToPath(new URL(`../../${relative}`, import.meta.url));
 const linesOf = (file) => fs.readFileSync(file, "utf8").trim().split("\n");
 
-function shorten(_, value) {
-  if (Array.isArray(value) && value.length > 24) return value.slice(0, 3);
-  return typeof value === "string" && value.length > 400 ? `${value.slice(0, 200)}${value.slice(-100)}` : value;
+function shorten(key, value) {
+  const isConversation = ["input", "contents"].includes(key);
+  if (Array.isArray(value) && !isConversation && (value.length > 4 || key === "tools")) return value.slice(0, 2);
+  return typeof value === "string" && value.length > 200 ? `${value.slice(0, 120)}${value.slice(-60)}` : value;
 }
 
 /** The fuzzer is as slow as its inputs are long, and learns nothing from the middle of a long text or list. */
@@ -61,7 +62,8 @@ for (const [n, agent] of AGENTS.entries()) {
       for (const output of outputs()) {
         const ours = fs.readFileSync(output.replace(/out$/, "in"), "utf8").matchAll(/"uuid":"(.{36})"/g);
         const lines = ours.reduce(withNil, linesOf(output));
-        keep(agent.id, `${n}-${basename(output)}`, [...lines, "!", ...records.flat().map((line) => `@${abridged(line)}`)]);
+        const awaited = ["codex", "gemini"].includes(agent.id) ? records.flat().map((line) => `@${abridged(line)}`) : [];
+        keep(agent.id, `${n}-${basename(output)}`, [...lines, "!", ...awaited]);
       }
       const bodies = (await model.requests()).map(({ body }) => JSON.stringify(body));
       if (["codex", "gemini"].includes(agent.id)) keep("gateway", String(n), bodies.slice(-2));
