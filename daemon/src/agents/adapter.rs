@@ -97,7 +97,26 @@ pub struct Start<'a> {
     pub door: Option<&'a Door>,
 }
 
-impl Start<'_> {
+impl<'a> Start<'a> {
+    /// A new conversation in `/project` with nothing added, for the tests and the fuzzer.
+    pub(super) fn plain(chosen: &'a Chosen, environment: &'a Environment, own_files: &'a Path) -> Self {
+        let (resume, local_model, aside, tools, door) = Default::default();
+        let (folder, is_trusted, for_menu) = ("/project", true, false);
+        Self {
+            folder,
+            is_trusted,
+            resume,
+            chosen,
+            local_model,
+            for_menu,
+            aside,
+            environment,
+            own_files,
+            tools,
+            door,
+        }
+    }
+
     /// The state folder as it is named, and where it really is if that differs. This blocks.
     pub fn own_folders(&self) -> Vec<String> {
         let real = self.own_files.canonicalize().ok().filter(|real| real != self.own_files);

@@ -42,19 +42,8 @@ struct Rig {
 /// Each line is the agent's, or its session file's if it begins with `@`. A line of `!` is Stop.
 pub fn output(agent: &str, scratch: &Path, text: &str) {
     let profile = BUILT_IN.iter().find(|profile| profile.id == agent).expect("no such agent");
-    let start = Start {
-        folder: "/project",
-        is_trusted: true,
-        resume: None,
-        chosen: &Chosen::default(),
-        local_model: None,
-        for_menu: false,
-        aside: None,
-        environment: &Environment::of(&[]).with("HOME", scratch.to_str()),
-        own_files: scratch,
-        tools: None,
-        door: None,
-    };
+    let (chosen, environment) = (Chosen::default(), Environment::of(&[]).with("HOME", scratch.to_str()));
+    let start = Start::plain(&chosen, &environment, scratch);
     let Ok(launch) = (profile.start)(&start) else { panic!("{agent} cannot be started") };
     let (now, document, out, last_uuid) = Default::default();
     let mut rig = Rig { now, session: session(profile), document, adapter: launch.adapter, out, last_uuid };

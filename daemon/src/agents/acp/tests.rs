@@ -36,19 +36,9 @@ impl Talk {
             branch_at: None,
         });
         let nowhere = "/no/such/folder";
-        let start = Start {
-            folder: "/project",
-            is_trusted: true,
-            resume: resume.as_ref(),
-            chosen,
-            local_model: None,
-            for_menu: false,
-            aside: None,
-            tools: None,
-            door: None,
-            environment: &Environment::of(&[("HOME", nowhere), ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", nowhere)]),
-            own_files: Path::new(nowhere),
-        };
+        let environment = Environment::of(&[("HOME", nowhere), ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", nowhere)]);
+        let start =
+            Start { resume: resume.as_ref(), ..Start::plain(chosen, &environment, Path::new(nowhere)) };
         let adapter = (profile.start)(&start).ok().unwrap().adapter;
         let mut talk = Self { adapter, out: Output::default(), last_request: Value::Null };
         talk.adapter.begin(&mut talk.out);

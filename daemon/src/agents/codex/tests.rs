@@ -22,19 +22,8 @@ struct Rig {
 
 impl Rig {
     fn unopened() -> Self {
-        let start = Start {
-            folder: "/project",
-            is_trusted: true,
-            resume: None,
-            chosen: &Chosen::default(),
-            local_model: None,
-            for_menu: false,
-            aside: None,
-            tools: None,
-            door: None,
-            environment: &Environment::of(&[]),
-            own_files: "/nowhere".as_ref(),
-        };
+        let (chosen, environment) = (Chosen::default(), Environment::of(&[]));
+        let start = Start::plain(&chosen, &environment, "/nowhere".as_ref());
         Self { codex: Codex::new(&start, Steering::new(&start)), out: Output::default() }
     }
 
