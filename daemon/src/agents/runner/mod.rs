@@ -200,12 +200,12 @@ impl Runner {
             tokio::select! {
                 biased;
                 Some(news) = self.steering.next() => news.tell(adapter.as_mut(), &mut output),
-                Some(instruction) = self.instructed.recv() => {
-                    if let (Some(rewrites), Instruction::Prompt { .. }) = (&mut rewrites, &instruction) {
-                        self.terminate.run_until_cancelled(rewrites.before_prompt(adapter.as_mut(), &mut output)).await;
+                Some(instruction) = self.instructed.recv() => match &mut rewrites {
+                    Some(rewrites) => {
+                        self.terminate.run_until_cancelled(rewrites.instruct(instruction, adapter.as_mut(), &mut output)).await;
                     }
-                    adapter.handle_instruction(instruction, &mut output);
-                }
+                    None => adapter.handle_instruction(instruction, &mut output),
+                },
                 Some(()) = OptionFuture::from(rewrites.as_mut().map(Rewrites::changed)) => {}
                 Some(Ok(line)) = lines.next() => translate(line, adapter.as_mut(), &mut output),
                 code = keeper.wait() => break code,

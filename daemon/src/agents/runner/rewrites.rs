@@ -10,6 +10,7 @@ use tokio::{
 use crate::{
     agents::{
         adapter::{Adapter, Output},
+        event::Instruction,
         route::Rewriting,
     },
     context::Handle,
@@ -34,12 +35,24 @@ pub struct Rewrites {
     /// Then it is tried again only for a prompt or a new plan, and the user is told only for the latter.
     has_failed: bool,
     check_in_by: Option<Instant>,
+    is_under_way: bool,
+    /// A prompt that came during a rewrite, whose plan may be out of date by now.
+    held: Option<Instruction>,
 }
 
 impl Rewrites {
     pub fn new(context: Handle) -> Self {
         let changes = context.changes();
-        Self { context, changes, is_stale: true, rounds: 0, has_failed: false, check_in_by: None }
+        Self {
+            context,
+            changes,
+            is_stale: true,
+            rounds: 0,
+            has_failed: false,
+            check_in_by: None,
+            is_under_way: false,
+            held: None,
+        }
     }
 
     /// Nothing is lost if this is cancelled.
@@ -51,7 +64,10 @@ impl Rewrites {
 
     /// To be called after all that the adapter handles.
     pub async fn serve(&mut self, adapter: &mut dyn Adapter, out: &mut Output) {
-        match adapter.poll_rewritten() {
+        let outcome = adapter.poll_rewritten();
+        // One that Stop has withdrawn has no outcome.
+        self.is_under_way &= outcome.is_none() && matches!(adapter.rewriting(), Rewriting::NotNow);
+        match outcome {
             Some(Err(why)) => self.fail(&why).await,
             Some(Ok(())) if !self.context.needs_another_rewrite().await => {
                 (self.rounds, self.has_failed) = (0, false)
@@ -61,6 +77,11 @@ impl Rewrites {
             }
             _ => {}
         }
+        if !self.is_under_way
+            && let Some(prompt) = self.held.take()
+        {
+            self.instruct(prompt, adapter, out).await;
+        }
         if matches!(adapter.rewriting(), Rewriting::NotNow) {
             self.is_stale = true;
         } else if std::mem::take(&mut self.is_stale) && !self.has_failed {
@@ -69,11 +90,18 @@ impl Rewrites {
     }
 
     /// The agent takes a prompt only after a rewrite that it was told of first.
-    pub async fn before_prompt(&mut self, adapter: &mut dyn Adapter, out: &mut Output) {
-        if !matches!(adapter.rewriting(), Rewriting::NotNow) {
+    pub async fn instruct(&mut self, instruction: Instruction, adapter: &mut dyn Adapter, out: &mut Output) {
+        let is_prompt = matches!(instruction, Instruction::Prompt { .. });
+        if let Some(prompt) = self.held.take() {
+            // Instructions keep their order, and Stop waits for nothing.
+            adapter.handle_instruction(prompt, out);
+        } else if is_prompt && self.is_under_way {
+            return self.held = Some(instruction);
+        } else if is_prompt && !matches!(adapter.rewriting(), Rewriting::NotNow) {
             self.context.offer_last_chance().await;
             self.begin(adapter, out).await;
         }
+        adapter.handle_instruction(instruction, out);
     }
 
     async fn begin(&mut self, adapter: &mut dyn Adapter, out: &mut Output) {
@@ -87,7 +115,7 @@ impl Rewrites {
             }
             sleep(CHECK_IN_PACE).await;
         }
-        self.rounds += 1;
+        (self.rounds, self.is_under_way) = (self.rounds + 1, true);
         adapter.begin_rewrite(out);
     }
 
