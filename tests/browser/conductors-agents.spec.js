@@ -5,6 +5,7 @@ import { join } from "node:path";
 
 import { AGENTS, exchange, WORK } from "./support/agents/index.js";
 import { behaving, configureConductors, readLog, test } from "./support/conductors.js";
+import { ContextMap } from "./support/context-map.js";
 import { codeIn, Context, longLog } from "./support/context.js";
 import { expect } from "./support/fixtures.js";
 import { gate, text, thinking } from "./support/model.js";
@@ -78,6 +79,44 @@ for (const agent of AGENTS.filter(({ id }) => id !== "opencode")) {
       expect(await context.lastRequest()).toContain(`#${code}`);
       await context.turn("recall it", context.call("recall", code));
       expect(await context.lastRequest()).toContain("the word is marzipan");
+    });
+
+    test("is conducted by the other four, and the picker says where they are limited @loopback", async ({
+      beginSteered,
+      model,
+      tab,
+    }) => {
+      const [context, map] = [await beginSteered("marzipan", "nougat"), new ContextMap(tab)];
+      const attach = async (id, spare) => {
+        await context.run("set", "conductor", id, "--yes");
+        await context.run("set", "budget", String((await context.map()).tokens + spare));
+      };
+      const expectHidden = async (id) => {
+        const request = await context.nextRequest(`after ${id}`);
+        expect(request, id).not.toContain("marzipan");
+        await context.run("set", "budget", "100000");
+        return request;
+      };
+      const summarise = async (id) => {
+        await model.reply([text(`Notes by ${id}.`)], { when: "marzipan" });
+        await attach(id, 0);
+        await expect.poll(async () => JSON.stringify((await context.map()).groups)).toContain(`Notes by ${id}.`);
+        expect(await expectHidden(id)).toContain(`Notes by ${id}.`);
+      };
+      await summarise("compaction-naive");
+      await summarise("handoff");
+      await attach("thermocline", -1500);
+      await expect.poll(async () => (await context.map()).blocks.some(({ folded, group }) => folded || group)).toBe(true);
+      await expectHidden("thermocline");
+      await context.run("set", "conductor", "doorman");
+      await readLog(context, longLog("fudge", 900));
+      expect(await context.lastRequest()).toMatch(/^(?=.*FOLDED\} [^"]*\d+ lines)(?!.*fudge)/);
+
+      await map.open();
+      await map.button("Conductor doorman").click();
+      await expect(map.dialog.getByRole("listitem")).toHaveCount(7);
+      const limited = map.dialog.getByRole("listitem").filter({ hasText: "Within a turn it can fold only fresh results" });
+      await expect(limited).toHaveCount(agent.id === "claude" ? 5 : 0);
     });
 
     test("answers a conductor with no tools and no trace, and says what failed @loopback", async ({
