@@ -5,6 +5,9 @@ const workers = /** @type {ServiceWorkerContainer | undefined} */ (navigator.ser
 /** Undefined where workers are off, as in some private windows. The app then needs the network to start. */
 const registering = workers?.register("sw.js", { type: "module" }).catch(() => undefined);
 
+// A page that was on its way while the worker took over the open ones was not among them.
+void workers?.ready.then(({ active }) => workers.controller ?? active?.postMessage({ type: "claim" }, []));
+
 /** Wide enough for a code that fills a third of the picture. */
 const SCAN_WIDTH = 800;
 

@@ -36,6 +36,7 @@ export function serve(folder, names) {
   worker.addEventListener("message", (event) => {
     const { type, computer, asks } = event.data;
     if (type === "take over") event.waitUntil(worker.skipWaiting());
+    if (type === "claim") event.waitUntil(worker.clients.claim());
     if (type === "waiting") event.waitUntil(noteWaiting(computer, asks));
     if (type === "forget") {
       event.waitUntil(Promise.all([noteWaiting(computer, 0), takeDown((about) => about.computer === computer)]));

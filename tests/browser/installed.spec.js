@@ -88,6 +88,15 @@ test("it is installable, starts with no network on what it last saw, and keeps a
   expect(await computer.storedTexts(session, "prompt")).toEqual(["Before the tunnel", "In the tunnel"]);
 });
 
+test("a page that was loaded past the worker is taken over by it @loopback", async ({ daemon, phone, session }) => {
+  await phone.open(await daemon.link(session));
+  await phone.expectInstalled();
+  // So is one that is on its way at the moment when the worker first takes over, which no test can time.
+  const devTools = await phone.context.newCDPSession(phone.page);
+  await Promise.all([phone.page.waitForEvent("load"), devTools.send("Page.reload", { ignoreCache: true })]);
+  await phone.expectInstalled();
+});
+
 test("an update is offered once it is whole, and versions never mix @loopback", async ({
   daemon,
   phone,
