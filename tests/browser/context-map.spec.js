@@ -23,6 +23,15 @@ const test = base.extend({
 
 const foldedPlaces = async (held) => (await held.map()).blocks.flatMap(({ folded }, at) => (folded ? [at] : []));
 
+test("the demo's map starts again when it compacts @loopback", async ({ app, map }) => {
+  await app.button("Context map").click();
+  await expect(map.squares(/^Tool result/)).toHaveCount(20);
+  await app.send("/notices ");
+  await expect(map.squares(/^Tool result/)).toHaveCount(0);
+  await app.send("/history 2");
+  await expect(map.squares(/^Tool result/)).toHaveCount(1);
+});
+
 test("a fold goes from a preview to a batch to the model, and outlasts a restart @loopback", async ({
   app,
   computer,

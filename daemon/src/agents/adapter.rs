@@ -20,6 +20,8 @@ use crate::{
     process::{Environment, Line, MAX_LINE_LEN},
 };
 
+pub const COMPACTED: &str = "The conversation above was compacted into a summary.";
+
 /// Translates for one process of one agent. It does no I/O, and no line may make it fail.
 ///
 /// A start that goes well reports [`Event::Login`], [`Event::Menu`] and then [`Event::Ready`]. One that does not
@@ -164,7 +166,7 @@ impl Output {
     }
 
     pub fn compacted(&mut self) {
-        self.notice(None, Level::Info, "The conversation above was compacted into a summary.");
+        self.notice(None, Level::Info, COMPACTED);
     }
 
     /// For a message of a kind that matters, in a shape that we do not know.

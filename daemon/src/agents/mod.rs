@@ -39,7 +39,7 @@ use pleat_protocol::{
     menu::Abilities,
 };
 
-pub(crate) use self::pi::terminal as bridge;
+pub(crate) use self::{adapter::COMPACTED, pi::terminal as bridge};
 use self::{
     adapter::{Launch, Start},
     event::Trouble,

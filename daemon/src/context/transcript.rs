@@ -8,7 +8,10 @@ use pleat_protocol::{
     id::{EntryId, SessionId},
 };
 
-use crate::store::{self, Store};
+use crate::{
+    agents::COMPACTED,
+    store::{self, Store},
+};
 
 const SYSTEM: &str = "You are the demo agent. You follow a script, and no model reads this.";
 
@@ -18,18 +21,23 @@ pub fn history(store: &Store, session: &SessionId) -> store::Result<History> {
         content => Ok(content.map(|content| content.preview).unwrap_or_default()),
     };
     let (mut messages, mut after) = (Vec::<Message>::new(), EntryId(0));
-    let mut add = |role, part| match messages.last_mut() {
-        Some(last) if role == Role::Assistant && last.role == role => last.parts.push(part),
-        _ => messages.push(Message::new(role, vec![part])),
-    };
     loop {
         let entries = store.entries_after(session, after)?;
         let Some(last) = entries.last() else { break };
         after = last.id;
         let has_ended = |entry: &Entry| entry.parent.is_none() && entry.ended_at.is_some();
         for Entry { id, kind, text, .. } in entries.into_iter().filter(has_ended) {
+            let is_compaction = matches!(kind, document::Kind::Notice(_)) && text == COMPACTED;
             let said = |kind| Part::new(Some(format!("e:{id}").into()), kind, text);
+            if is_compaction {
+                messages.clear();
+            }
+            let mut add = |role, part| match messages.last_mut() {
+                Some(last) if role == Role::Assistant && last.role == role => last.parts.push(part),
+                _ => messages.push(Message::new(role, vec![part])),
+            };
             match kind {
+                _ if is_compaction => add(Role::User, said(Kind::User)),
                 document::Kind::Prompt(_) => add(Role::User, said(Kind::User)),
                 document::Kind::Text => add(Role::Assistant, said(Kind::Text)),
                 document::Kind::Thinking => add(Role::Assistant, said(Kind::Thinking)),

@@ -13,7 +13,10 @@ use super::{
     script::{call, command, notice},
 };
 use crate::{
-    agents::event::{Asked, CallResult, Event, Text, Voice, allow, deny},
+    agents::{
+        COMPACTED,
+        event::{Asked, CallResult, Event, Text, Voice, allow, deny},
+    },
     attachments::returned_image,
     clock,
 };
@@ -130,7 +133,7 @@ pub fn notices(stage: &mut Stage, _: &str) -> Result<(), Stopped> {
     }
     let text = "The account is close to its usage limit.".into();
     emit(&Event::Notice { topic: None, notice: own(Some(clock::now() + 2 * 3_600_000)), text });
-    notice(Level::Info, "The conversation above was compacted into a summary.");
+    notice(Level::Info, COMPACTED);
     let text = "I can't help with that request.".into();
     emit(&Event::Notice { topic: None, notice: Notice { from_agent: true, ..own(None) }, text });
     Ok(())
