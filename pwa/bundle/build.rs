@@ -1,6 +1,7 @@
 //! Builds the app for WebAssembly, and leaves its files and a table of them for `lib.rs` to embed.
 
 use std::{
+    collections::HashMap,
     env,
     fmt::Write,
     fs,
@@ -50,7 +51,8 @@ fn main() -> Result<()> {
         return Ok(());
     }
 
-    let parts = split(&compile(&workspace, &out, release)?, &out.join("split"))?;
+    let parts = out.join("split");
+    let modules_of = split(&compile(&workspace, &out, release)?, &parts)?;
     let (glue, wasm) = bind(&parts.join("first.wasm"), release)?;
     let statics = workspace.join("pwa/static");
     let made = |name: &str, content_type, bytes| File { name: name.into(), content_type, bytes };
@@ -65,11 +67,17 @@ fn main() -> Result<()> {
     let text = |name: &str| fs::read_to_string(statics.join(name));
     let sandbox = text("sandbox.html")?.replace("{script}", &text("sandbox.js")?);
     // All that a page names is relative to its base, so the app works under any path.
-    let page =
-        |name, base| anyhow::Ok(made(name, HTML, text("index.html")?.replace("{base}", base).into_bytes()));
+    let page = |name, base, part: &str| {
+        let modules = modules_of.get(part).with_context(|| format!("the app has no part named {part}"))?;
+        let preload =
+            |it| format!(r#"<link rel="preload" as="fetch" crossorigin href="{{assets}}/{it}.wasm" />"#);
+        let preloads: String = modules.iter().map(preload).collect();
+        let page = text("index.html")?.replace("{base}", base).replace("<!-- {preloads} -->", &preloads);
+        anyhow::Ok(made(name, HTML, page.into_bytes()))
+    };
     let mut files = vec![
-        page("index.html", "./")?,
-        page("session.html", "../")?,
+        page("index.html", "./", "control")?,
+        page("session.html", "../", "output")?,
         made("app.wasm", "application/wasm", wasm),
         made("app.js", "text/javascript", glue.into_bytes()),
         made("app.css", "text/css", styles(&["style", "style/themes"])?),
@@ -164,8 +172,8 @@ fn compile(workspace: &Path, out: &Path, release: bool) -> Result<PathBuf> {
     Ok(target_dir.join(TARGET).join(profile_dir).join("pleat_pwa.wasm"))
 }
 
-/// Moves what `pwa/src/shell/later.rs` lists into modules of their own. Returns the folder of the parts.
-fn split(module: &Path, folder: &Path) -> Result<PathBuf> {
+/// Moves what `pwa/src/shell/later.rs` lists into modules of their own. Returns those that each part needs.
+fn split(module: &Path, folder: &Path) -> Result<HashMap<String, Vec<String>>> {
     // An earlier build may have split it differently.
     fs::remove_dir_all(folder).ok();
     fs::create_dir_all(folder)?;
@@ -175,9 +183,9 @@ fn split(module: &Path, folder: &Path) -> Result<PathBuf> {
     options.main_out_path = &first;
     options.link_name = "./later.js";
     options.main_module = "./app.js";
-    wasm_split_cli_support::transform(options)
+    let split = wasm_split_cli_support::transform(options)
         .map_err(|error| anyhow!("could not split the app: {error:?}"))?;
-    Ok(folder.to_owned())
+    Ok(split.prefetch_map)
 }
 
 /// Returns the JavaScript glue, and the module that goes with it.

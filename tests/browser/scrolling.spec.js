@@ -87,6 +87,35 @@ test("10,000 entries page in without a jump, and the page stays small @loopback"
   await expect(tab.rows("turn_end")).toBeInViewport();
 });
 
+test("a page that follows a long turn lets go of its start, and fetches that again @loopback", async ({
+  computer,
+  daemon,
+  tab,
+}) => {
+  test.slow();
+  const session = await computer.pleat(["new", "--agent", "demo"]);
+  await tab.open(await daemon.link(session));
+  await tab.send("/history 1200");
+  await expect(tab.rows("turn_end")).toBeInViewport();
+  const firstAtTheTop = () =>
+    tab.transcript.evaluate(async (viewport) => {
+      do {
+        viewport.scrollTo(0, 0);
+        viewport.dispatchEvent(new Event("scroll"));
+        // oxlint-disable-next-line no-await-in-loop -- The app draws any rows that it holds in a timer before this one.
+        await new Promise((resolve) => setTimeout(resolve));
+      } while (viewport.scrollTop > 0);
+      return Number(viewport.querySelector("[data-entry]").dataset.entry);
+    });
+
+  await computer.pleat(["stop"]);
+  await tab.expectConnection("offline");
+  expect(await firstAtTheTop()).toBeGreaterThan(500);
+  await expect(tab.transcript).toContainText("Earlier rows will show once your computer answers.");
+  await daemon.start();
+  await expect.poll(firstAtTheTop, { intervals: [0] }).toBe(1);
+});
+
 test("a marker shows what came while the user was away @loopback", async ({ app, computer, model, session }) => {
   const afterMarker = app.transcript.locator(".unread + li");
   await model.reply([text("Seen.")]);

@@ -83,6 +83,19 @@ impl Replica {
         })
     }
 
+    /// Lets go of the entries before `first`, which can be asked for again. Not while a reply is on its way.
+    pub fn forget_before(&mut self, first: EntryId) -> Vec<Update> {
+        if !self.is_live() || !self.awaited_pages.is_empty() {
+            return Vec::new();
+        }
+        let gone: Vec<_> = self.document.entries.keys().copied().take_while(|id| *id < first).collect();
+        if let Some(last) = gone.last() {
+            self.from = last.next();
+        }
+        gone.iter().for_each(|id| _ = self.document.entries.remove(id));
+        gone.into_iter().map(|id| Update::Changed(Applied::Removed(id))).collect()
+    }
+
     /// What is held, from the entry `from` on, for [`Self::recall`] to show on a later visit.
     pub fn remember(&self, from: EntryId) -> Option<Snapshot> {
         let Document { seq, state, entries } = &self.document;

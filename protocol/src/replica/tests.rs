@@ -60,6 +60,21 @@ fn a_late_page_undoes_neither_an_append_nor_a_removal() {
 }
 
 #[test]
+fn what_was_forgotten_comes_back_as_it_now_is() {
+    let mut replica = Replica::default();
+    replica.handle_snapshot(snapshot(10, 0, vec![entry(1, 1, "a"), entry(2, 2, "b"), entry(3, 10, "c")]));
+    let removed = [1, 2].map(|id| Update::Changed(Applied::Removed(EntryId(id))));
+    assert_eq!(replica.forget_before(EntryId(3)), removed);
+    assert_eq!(replica.handle_patch(append(11, 1, 1, "!")), []);
+
+    let query = replica.request_older(PAGE_ENTRIES).unwrap();
+    assert_eq!(replica.forget_before(EntryId(4)), []);
+    let entries = vec![entry(1, 11, "a!"), entry(2, 2, "b")];
+    replica.handle_page(query, Some(Page { seq: Seq(11), from: EntryId(0), before: EntryId(3), entries }));
+    assert_eq!(texts(&replica), ["a!", "b", "c"]);
+}
+
+#[test]
 fn an_append_that_does_not_fit_refetches_its_entry_once() {
     let mut replica = replica();
     let query = PageQuery { before: EntryId(4), limit: 1 };

@@ -8,7 +8,7 @@ use pleat_protocol::{
     Millis,
     command::{Failure, Outcome},
     document::Summary,
-    id::{BlobId, RequestId, SessionId},
+    id::{BlobId, EntryId, RequestId, SessionId},
     keys::PairingSecret,
     message::{PageQuery, Reply, Request, Snapshot, ToClient, ToDaemon, Welcome},
     replica::Update,
@@ -122,6 +122,14 @@ impl Machine {
                 self.sessions.get_mut(session).and_then(|held| held.replica.request_older(limit))
         {
             self.request(Request::Page { session: session.clone(), query });
+        }
+    }
+
+    /// The opposite, so that a page which stays open does not grow with its session.
+    pub fn forget_before(&mut self, session: &SessionId, first: EntryId) {
+        let updates = self.sessions.get_mut(session).map(|held| held.replica.forget_before(first));
+        if let Some(updates) = updates.filter(|updates| !updates.is_empty()) {
+            self.follow(session.clone(), updates);
         }
     }
 

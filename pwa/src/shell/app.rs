@@ -37,7 +37,7 @@ use super::{
     later::{Later, Parts},
     phone::Phone,
     route::{Route, Wanted},
-    session::Views,
+    session::{Output, Views},
 };
 use crate::browser::{
     app_address,
@@ -61,6 +61,7 @@ pub struct App {
     pub route: Signal<Route>,
     pub status: Signal<Status>,
     pub pairing: Signal<Pairing>,
+    pub output: Later<Output>,
     pub later: Later<Parts>,
     pub views: Later<Views>,
     pub phone: Later<Phone>,
@@ -142,6 +143,7 @@ impl App {
             problem: first.map_or_else(|| create_signal(None), |first| first.problem),
             outbox: create_signal(Vec::new()),
             drafts: first.map_or_else(Drafts::start, |first| first.drafts),
+            output: first.map_or_else(Later::output, |first| first.output),
             later: first.map_or_else(Later::parts, |first| first.later),
             views: first.map_or_else(Later::views, |first| first.views),
             phone: first.map_or_else(Later::phone, |first| first.phone),
@@ -312,6 +314,7 @@ impl App {
         }
         set_if_changed(self.pairing, pairing.clone());
         self.adopt_stored();
+        self.output.load_soon();
         self.later.load_soon();
         self.views.load_soon();
         self.phone.load_soon();

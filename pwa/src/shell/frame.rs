@@ -13,7 +13,7 @@ use sycamore::{
 
 use super::{
     app::App,
-    computers, gate, icons, new_session,
+    computers, gate, icons,
     route::Route,
     session, shortcuts,
     widgets::{link, problem, push_button, set_page_title},
@@ -40,7 +40,7 @@ fn page(app: &'static App) -> View {
         move || app.route.get_clone(),
         move |route| match route {
             Route::List => app.control.view(move |control| (control.page)(app)),
-            Route::New => new_session::view(app),
+            Route::New => app.control.view(move |control| (control.new_session)(app)),
             Route::Session(id) => session::view(app, id),
             Route::Nowhere => no_such_session(app),
         },

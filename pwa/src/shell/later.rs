@@ -1,13 +1,14 @@
 //! The parts of the app that a first visit does not wait for.
 //!
-//! The build moves all code that only [`Parts`], [`Views`], [`Control`], [`Phone`], [`ContextMap`] or [`Decoder`] leads to
-//! into files of their own. So to take a view out of the first download, list it there and call it from nowhere else.
-//! Whatever it takes to start a session, send a prompt or answer an ask stays out.
+//! The build moves all code that only [`Output`], [`Control`], [`Parts`], [`Views`], [`Phone`], [`ContextMap`] or
+//! [`Decoder`] leads to into files of their own. So to take a view out of the first download, list it there and call it
+//! from nowhere else. A session's page waits for [`Output`], and the others for [`Control`]. Whatever it takes to
+//! start a session, send a prompt or answer an ask stays out of the rest.
 
 // The attribute that marks the split declares foreign functions.
 #![allow(unsafe_code)]
 
-use std::pin::Pin;
+use std::{hint::black_box, pin::Pin};
 
 use gloo_timers::callback::Timeout;
 use js_sys::Promise;
@@ -33,7 +34,8 @@ use super::{
     new_session,
     phone::{self, Phone},
     picker::{Choose, Picker},
-    session::{self, ContextMap, Views},
+    route::Route,
+    session::{self, ContextMap, Output, Views},
     settings, shortcuts, terminal_sessions,
     widgets::push_button,
 };
@@ -51,22 +53,29 @@ pub struct Parts {
     pub terminal_sessions: fn(&'static App) -> View,
 }
 
-#[wasm_split(later, fallible)]
-fn parts() -> Result<&'static Parts, SplitLoaderError> {
-    Ok(&Parts {
-        earlier: new_session::Earlier::view,
-        picker: Picker::body,
-        session: session::PARTS,
-        settings: settings::body,
-        shortcuts: shortcuts::list,
-        terminal_sessions: terminal_sessions::everywhere,
-    })
+const PARTS: Parts = Parts {
+    earlier: new_session::Earlier::view,
+    picker: Picker::body,
+    session: session::PARTS,
+    settings: settings::body,
+    shortcuts: shortcuts::list,
+    terminal_sessions: terminal_sessions::everywhere,
+};
+
+/// Finds a QR code in a picture, given as RGBA and its width.
+pub struct Decoder(pub fn(&[u8], usize) -> Option<String>);
+
+/// Makes a part bring all of the first three with it.
+///
+/// The build makes one file for each set of parts that share some code. Left apart they make dozens, each with a
+/// request of its own and too small to compress.
+fn after_parts() {
+    black_box((&session::OUTPUT, &control::CONTROL, &PARTS));
 }
 
-/// Apart from the rest, since it is five times the size and no dialog needs it.
-#[wasm_split(views, fallible)]
-fn views() -> Result<&'static Views, SplitLoaderError> {
-    Ok(&session::VIEWS)
+#[wasm_split(output, fallible)]
+fn output() -> Result<&'static Output, SplitLoaderError> {
+    Ok(&session::OUTPUT)
 }
 
 #[wasm_split(control, fallible)]
@@ -74,22 +83,45 @@ fn control() -> Result<&'static Control, SplitLoaderError> {
     Ok(&control::CONTROL)
 }
 
-#[wasm_split(phone, fallible)]
-fn phone() -> Result<&'static Phone, SplitLoaderError> {
-    Ok(&phone::PHONE)
+#[wasm_split(later, fallible)]
+fn parts() -> Result<&'static Parts, SplitLoaderError> {
+    after_parts();
+    Ok(&PARTS)
+}
+
+/// Apart from those, since it is five times the size and no dialog needs it.
+#[wasm_split(views, fallible)]
+fn views() -> Result<&'static Views, SplitLoaderError> {
+    after_parts();
+    Ok(&session::VIEWS)
 }
 
 #[wasm_split(context, fallible)]
 fn context_map() -> Result<&'static ContextMap, SplitLoaderError> {
+    after_parts();
+    black_box(&session::VIEWS);
     Ok(&session::CONTEXT_MAP)
 }
 
-/// Finds a QR code in a picture, given as RGBA and its width.
-pub struct Decoder(pub fn(&[u8], usize) -> Option<String>);
+#[wasm_split(phone, fallible)]
+fn phone() -> Result<&'static Phone, SplitLoaderError> {
+    after_parts();
+    Ok(&phone::PHONE)
+}
 
 #[wasm_split(decoder, fallible)]
 fn decoder() -> Result<&'static Decoder, SplitLoaderError> {
+    after_parts();
+    black_box(&phone::PHONE);
     Ok(&Decoder(phone::decode))
+}
+
+/// Loads the code that the first page waits for, beside whatever else the start takes.
+pub fn begin_page(route: Route) -> Promise {
+    wasm_bindgen_futures::future_to_promise(async move {
+        let is_session = matches!(route, Route::Session(_));
+        Ok(if is_session { output().await.is_ok() } else { control().await.is_ok() }.into())
+    })
 }
 
 /// Resolves once the style sheet applies, so that nothing is seen without it.
@@ -111,6 +143,12 @@ fn begin_styles(name: &'static str) -> Promise {
 }
 
 type Loading<P> = Pin<Box<dyn Future<Output = Option<&'static P>>>>;
+
+impl Later<Output> {
+    pub fn output() -> Self {
+        Self::new(|| Box::pin(async { output().await.ok() }))
+    }
+}
 
 impl Later<Parts> {
     pub fn parts() -> Self {

@@ -47,9 +47,13 @@ use sycamore::{
     prelude::*,
     web::{document, window},
 };
-use wasm_bindgen_futures::spawn_local;
+use wasm_bindgen_futures::{JsFuture, spawn_local};
 
-use self::{app::App, later::Later, route::Wanted};
+use self::{
+    app::App,
+    later::Later,
+    route::{Route, Wanted},
+};
 use crate::browser::{
     app_address, device,
     driver::Driver,
@@ -71,8 +75,11 @@ pub fn start() {
         route::clear_fragment();
     }
     wanted.inspect(|wanted| computers::keep_to(wanted.computer));
+    let page = later::begin_page(Route::current());
     spawn_local(async move {
         let stored = load(link.as_ref().and_then(|link| link.as_ref().ok())).await;
+        // If that fails, the page tries again and says so.
+        _ = JsFuture::from(page).await;
         if let Some(splash) = document().get_element_by_id("splash") {
             splash.remove();
         }

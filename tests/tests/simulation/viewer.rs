@@ -9,7 +9,7 @@ use pleat_protocol::{
     command::{Action, Command, Outcome},
     document::{Answer, Document, Kind},
     envelope::{CLOSE_NO_DAEMON, Route},
-    id::{Seq, SessionId},
+    id::{EntryId, Seq, SessionId},
     keys::SecretKey,
 };
 
@@ -101,6 +101,10 @@ impl Viewer {
         let session = self.session.clone();
         if random.u8(..60) == 0 {
             self.machine().load_older(&session, pleat_protocol::replica::PAGE_ENTRIES);
+        }
+        let newest = self.document().and_then(|document| document.entries.keys().last().copied());
+        if let Some(newest) = newest.filter(|_| is_restless && random.u8(..100) == 0) {
+            self.machine().forget_before(&session, EntryId(random.u64(..=newest.0)));
         }
         let Some(Document { state, entries, .. }) = self.document() else { return };
         let action = match random.u32(..400) {

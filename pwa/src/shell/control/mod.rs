@@ -19,16 +19,22 @@ use pleat_protocol::{
 };
 use sycamore::prelude::*;
 
-use super::{app::App, menu::failure_in};
+use super::{app::App, menu::failure_in, new_session};
 
 pub struct Control {
     pub page: fn(&'static App) -> View,
+    pub new_session: fn(&'static App) -> View,
     /// Each of these two clears the signal when it is done.
     pub palette: fn(&'static App, Signal<bool>) -> View,
     pub sheet: fn(&'static App, SessionId, Signal<bool>) -> View,
 }
 
-pub const CONTROL: Control = Control { page: page::view, palette: palette::view, sheet: sheet::of_page };
+pub const CONTROL: Control = Control {
+    page: page::view,
+    new_session: new_session::view,
+    palette: palette::view,
+    sheet: sheet::of_page,
+};
 
 /// Calls `answered` unless the current scope has ended by then. The error is words for the user.
 fn ask(app: &'static App, query: &Query, answered: impl Fn(Result<Answer, String>) + 'static) {

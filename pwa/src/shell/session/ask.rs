@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use pleat_output::{
-    Blob, content, reveal, sentences,
+    Blob, reveal, sentences,
     view::{icon, live_text, redraw, select, styled, when},
 };
 use pleat_protocol::{
@@ -201,7 +201,7 @@ fn body(store: Store, ask: &Ask, whole: Signal<Blob>) -> View {
     let detail = ask.detail.clone().map(|detail| match (ask.kind, detail.blob) {
         // These are Pleat's own sentences, not something to run.
         (AskKind::Trust, None) => p().class("ask-note").children(sentences(&detail.preview)).into(),
-        _ => content(detail, whole, store.blob_fetcher()),
+        _ => (store.output.content)(detail, whole, store.blob_fetcher()),
     });
     let link = ask.link.clone().filter(|link| link.starts_with("https://")).map(|link| {
         let anchor = a().attr("href", link.clone()).attr("target", "_blank").attr("rel", "noreferrer");

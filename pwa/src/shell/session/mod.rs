@@ -26,12 +26,12 @@ mod work;
 mod workspace;
 
 use pleat_output::{
-    Row, Upgradable,
+    Blob, FetchBlob, Row, Surroundings, Upgradable,
     view::{icon, redraw, select, styled, when},
 };
 use pleat_protocol::{
     command::{Action, FailureCode},
-    document::{Prompt, State, Status},
+    document::{Content, Prompt, State, Status},
     id::{EntryId, SessionId},
 };
 use sycamore::{
@@ -52,6 +52,19 @@ use super::{
     shortcuts, tab,
     widgets::{link, problem, push_button},
     words,
+};
+
+/// What draws the agent's words, which mission control and the form can do without.
+pub struct Output {
+    row: fn(Row, &Surroundings) -> View,
+    run_of_reads: fn(ReadSignal<Vec<Row>>, Box<dyn Fn() -> View>) -> View,
+    content: fn(Content, Signal<Blob>, FetchBlob) -> View,
+}
+
+pub const OUTPUT: Output = Output {
+    row: pleat_output::agent_row,
+    run_of_reads: pleat_output::run_of_reads,
+    content: pleat_output::content,
 };
 
 /// Components, terminals and files, which are loaded later.
@@ -96,7 +109,11 @@ pub const PARTS: Parts =
     Parts { details: facts::card, handover: handover::bar, ways_back: rewind::ways_back };
 
 pub fn view(app: &'static App, id: SessionId) -> View {
-    let store = Store::watch(app, id);
+    app.output.view(move |output| page_or_failure(Store::watch(app, id.clone(), output)))
+}
+
+fn page_or_failure(store: Store) -> View {
+    let app = store.app;
     redraw(
         move || store.failure.get_clone(),
         move |failure| match failure {
@@ -111,9 +128,11 @@ pub fn view(app: &'static App, id: SessionId) -> View {
 
 /// What a session asks, whole, for a page that is not its own.
 pub fn request(app: &'static App, id: SessionId) -> View {
-    let store = Store::watch(app, id);
-    let waiting = || sycamore::web::tags::p().class("waiting").children("Loading the request");
-    (when(move || !store.is_loaded.get(), waiting), ask::view(store)).into()
+    app.output.view(move |output| {
+        let store = Store::watch(app, id.clone(), output);
+        let waiting = || sycamore::web::tags::p().class("waiting").children("Loading the request");
+        (when(move || !store.is_loaded.get(), waiting), ask::view(store)).into()
+    })
 }
 
 fn page(store: Store) -> View {

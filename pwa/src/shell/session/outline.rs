@@ -17,6 +17,12 @@ const FIRST_STEP: usize = 16;
 /// Even at their shortest these fill five screens, so the ones that are dropped are far out of sight.
 const MAX_LINES: usize = 200;
 
+/// Beyond this many, those far above a reader who is at the end are let go, to be fetched again if wanted.
+const MAX_HELD_ROWS: usize = 1_000;
+
+/// More than are ever drawn, so that none of those goes and none is fetched again at once.
+const KEPT_LINES: usize = 2 * MAX_LINES;
+
 const MAX_RUN_LEN: usize = 50;
 
 /// One row, or a run of reads. It is never empty.
@@ -46,6 +52,10 @@ impl Outline {
                     outline.move_to_end();
                 }
                 outline.refresh();
+                // A search that is on its way back loads rows which are still to be shown.
+                if follows && store.app.wanted_entry.with(Option::is_none) {
+                    outline.forget_far_rows();
+                }
             });
         });
         outline
@@ -100,6 +110,16 @@ impl Outline {
             self.first.set(self.start_of(Unbounded, FIRST_STEP));
         } else if self.take((self.start(), Unbounded), true, MAX_LINES).len() == MAX_LINES {
             self.first.set(self.start_of(Unbounded, MAX_LINES - STEP));
+        }
+    }
+
+    fn forget_far_rows(self) {
+        if self.store.slots.with(|slots| slots.len()) > MAX_HELD_ROWS {
+            let lines = self.take((Unbounded, Unbounded), true, KEPT_LINES);
+            lines
+                .get(KEPT_LINES - 1)
+                .and_then(|line| line.last())
+                .inspect(|row| self.store.forget_before(row.id));
         }
     }
 

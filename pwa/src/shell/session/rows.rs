@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use pleat_output::{
-    Row, Surroundings, agent_row, run_of_reads,
+    Row, Surroundings,
     view::{live_text, select, when},
 };
 use pleat_protocol::{
@@ -73,7 +73,11 @@ fn list(store: Store, items: ReadSignal<Vec<Item>>, around: Surroundings) -> Vie
             let held = move |items: &Vec<Item>| Some(items.iter().find(|item| item.0 == key)?.1.clone());
             let rows = select(move || items.with(held).unwrap_or_default());
             let around = around.clone();
-            named("data-run", line[0], run_of_reads(rows, Box::new(move || nested(store, rows, &around))))
+            named(
+                "data-run",
+                line[0],
+                (store.output.run_of_reads)(rows, Box::new(move || nested(store, rows, &around))),
+            )
         }
         Key::Marker => li().class("unread").children("new since you left").into(),
     };
@@ -102,7 +106,7 @@ fn single(store: Store, row: Row, around: &Surroundings) -> View {
         Kind::Update { of } => {
             item("update").children(later.view(move |views| (views.update)(store, row, of))).into()
         }
-        _ => agent_row(row, around),
+        _ => (store.output.row)(row, around),
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Not every browser anchors scrolling by itself, so the style sheet turns that off and it is done here for all.
 
+use js_sys::Number;
 use pleat_output::view::{on_resize, set_if_changed};
 use sycamore::prelude::*;
 use wasm_bindgen::JsCast;
@@ -79,8 +80,10 @@ impl Scroll {
         // Only moving up lets go of the end. Distance alone says nothing, since the end itself keeps moving.
         let follows = self.follows_end.get_untracked() && (top >= last_top || height > last_height);
         let shift = self.shift();
-        let content_height = element(self.content).get_bounding_client_rect().height();
-        _ = element(self.sheet).style().set_property("min-height", &format!("{content_height}px"));
+        // The browser writes the number, since Rust's way to would add 7 KB to the first download.
+        let content_height = Number::from(element(self.content).get_bounding_client_rect().height());
+        let content_height = content_height.to_string_with_radix(10).map(String::from).unwrap_or_default();
+        _ = element(self.sheet).style().set_property("min-height", &(content_height + "px"));
         if !follows && shift != 0 {
             viewport.set_scroll_top(top + shift);
         }

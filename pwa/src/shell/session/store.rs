@@ -15,11 +15,13 @@ use pleat_protocol::{
 };
 use sycamore::prelude::*;
 
+use super::Output;
 use crate::shell::{app::App, words};
 
 #[derive(Clone, Copy)]
 pub struct Store {
     pub app: &'static App,
+    pub output: &'static Output,
     pub id: Signal<SessionId>,
     /// Until the first snapshot, the state is empty.
     pub is_loaded: Signal<bool>,
@@ -63,9 +65,10 @@ pub struct Slot {
 
 impl Store {
     /// Watches the session for as long as the current scope lives.
-    pub fn watch(app: &'static App, id: SessionId) -> Self {
+    pub fn watch(app: &'static App, id: SessionId, output: &'static Output) -> Self {
         let store = Self {
             app,
+            output,
             id: create_signal(id.clone()),
             is_loaded: create_signal(false),
             failure: create_signal(None),
@@ -144,6 +147,10 @@ impl Store {
 
     pub fn load_older(self, limit: usize) {
         self.id.with_untracked(|id| self.app.act(|machine| machine.load_older(id, limit)));
+    }
+
+    pub fn forget_before(self, first: EntryId) {
+        self.id.with_untracked(|id| self.app.act(|machine| machine.forget_before(id, first)));
     }
 
     pub fn blob_fetcher(self) -> FetchBlob {
