@@ -23,6 +23,8 @@ test("the doctor tries both ways to a relay, and its fixes work @relay", async (
   daemon: _running,
   relay,
 }) => {
+  // The demo makes a folder of its own in the state folder.
+  await computer.pleat(["send", await computer.newSession({ agent: "demo" }), "/history 2", "--wait"]);
   const ok = { verdict: "ok" };
   const sound = {
     code: 0,

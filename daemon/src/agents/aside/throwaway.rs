@@ -1,6 +1,6 @@
 //! Starts an agent for one question, and ends it.
 
-use std::{fs, io, path::Path, time::Duration};
+use std::{fs, io, os::unix::fs::DirBuilderExt, path::Path, time::Duration};
 
 use futures_util::StreamExt;
 use pleat_conductors::wire::Completion;
@@ -120,7 +120,7 @@ pub async fn ask(
 
 fn make_scratch(own_files: &Path, request: Completion, listing: Vec<u8>) -> io::Result<(TempDir, Aside)> {
     let folder = own_files.join(FOLDER);
-    fs::create_dir_all(&folder)?;
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
     let scratch = tempfile::tempdir_in(folder)?;
     let aside = Aside { request, listing: listing.into(), scratch: scratch.path().into() };
     fs::write(aside.system_file(), &aside.request.system)?;

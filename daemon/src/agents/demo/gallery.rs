@@ -3,7 +3,7 @@
 use std::{
     fs,
     io::{self, Read, Write},
-    os::unix::net::UnixStream,
+    os::unix::{fs::DirBuilderExt, net::UnixStream},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -36,7 +36,7 @@ pub struct Easel(UnixStream);
 impl Easel {
     pub fn open(state: &Path, ticket: String) -> io::Result<Self> {
         let folder = workspace(state);
-        fs::create_dir_all(&folder)?;
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
         fs::write(folder.join("sales.png"), bar_chart(SALES, GREEN))?;
         fs::write(
             folder.join("last-year.png"),
@@ -44,6 +44,9 @@ impl Easel {
         )?;
         let mut easel = Self(with_socket_path(state, |path| UnixStream::connect(path))?);
         easel.send(&Greeting { ticket })?;
+        // The refusal shows that the daemon has read the greeting. A quick first turn could end before that, and be
+        // told that it has no tool server.
+        easel.call(&Call { tool: String::new(), arguments: String::new(), key: None })?.ok();
         Ok(easel)
     }
 
