@@ -67,8 +67,8 @@ can show you how a session works.
 
 - Send `show me around` to watch me fix a make-believe bug, and to answer a request for permission.
 - Type `/` to see what else I can show.
-- For real work, install Claude Code with `npm install -g @anthropic-ai/claude-code`, run `claude` once to sign in, \
-and start a new session.";
+- For real work, open **New session** and pick Claude Code, Codex, Gemini CLI, pi or OpenCode. That page says how to \
+set up any that you lack.";
 
 const SOURCE: &str = "\
 export function total(items) {
@@ -112,10 +112,10 @@ const THINGS_TO_TRY: &str = "## Things to try
 | Press Escape | the turn ends at once |
 | Type `/` | I have more to show |
 
-To follow along on your phone, start Pleat with a relay and pair it:
+To follow along on your phone, add a relay and pair the phone:
 
 ```sh
-pleat serve --relay https://your-relay.example
+pleat relay add https://relay.example.com
 pleat pair
 ```";
 

@@ -122,7 +122,7 @@ pub fn view(app: &'static App, is_open: Signal<bool>) -> View {
         .attr("aria-controls", list.id)
         .attr("aria-expanded", "true")
         .attr("aria-activedescendant", move || list.active_id())
-        .attr("placeholder", "Sessions, commands, or words in any history")
+        .attr("placeholder", "Sessions, commands or words")
         .attr("autocapitalize", "off")
         .attr("spellcheck", "false")
         .attr("maxlength", "200")

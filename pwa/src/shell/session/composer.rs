@@ -34,7 +34,7 @@ pub fn view(store: Store, scroll: Scroll) -> View {
     let app = store.app;
     let is_busy = store.part(|state| state.turn.is_some());
     let placeholder = move || match (app.is_connected(), is_busy.get()) {
-        (false, _) => "Prompt, to send once connected",
+        (false, _) => "Prompt, to send later",
         (true, true) => "Queue another prompt",
         (true, false) => "Prompt, /command, @file",
     };
