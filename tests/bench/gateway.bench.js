@@ -1,4 +1,4 @@
-// What the gateway adds to a request of 1 MB that grows by a step each time, and has half of its results folded.
+// What the gateway adds to a large request that grows by a step each time, and has half of its results folded.
 
 import { request } from "node:http";
 
@@ -7,10 +7,12 @@ import { longLog } from "../browser/support/context.js";
 import { test } from "../browser/support/fixtures.js";
 import { noteBaseUrl } from "../browser/support/gateway.js";
 import { API_KEY, text } from "../browser/support/model.js";
-import { median, repeat, report } from "./figures.js";
+import { median, repeat, tenfold } from "./figures.js";
 
-const STEPS = 235;
-const ROUNDS = 41;
+const STEPS_PER_MEGABYTE = 235;
+
+/** By megabytes. The model keeps every request, so it can take only a few large ones. */
+const ROUNDS = { 1: 41, 10: 5 };
 
 function step(number, output) {
   const call = { id: `call-${number}`, name: "read_file" };
@@ -33,34 +35,37 @@ function timeToAnswer(base, body) {
   });
 }
 
-test("the gateway", async ({ computer, model, stoppedDaemon: daemon }) => {
-  gemini.install(computer);
-  const baseUrl = noteBaseUrl(computer);
-  await daemon.start();
-  const session = await computer.newSession({ agent: gemini.id });
-  const context = (...args) => computer.pleat(["context", session, ...args]);
-  await context("set", "steering", "on");
-  // The turn stays open, as it is while an agent sends its requests.
-  await model.reply([text("Working "), { gate: "never" }]);
-  await computer.pleat(["send", session, "Go"]);
-  await test.expect.poll(() => model.progress()).toEqual(["at_gate"]);
-  await model.reply([text("Yes.")], { repeats: true });
+for (const [megabytes, report] of tenfold(1, 10)) {
+  test(`the gateway, with ${megabytes} MB`, async ({ computer, model, stoppedDaemon: daemon }) => {
+    gemini.install(computer);
+    const baseUrl = noteBaseUrl(computer);
+    await daemon.start();
+    const session = await computer.newSession({ agent: gemini.id });
+    const context = (...args) => computer.pleat(["context", session, ...args]);
+    await context("set", "steering", "on");
+    // The turn stays open, as it is while an agent sends its requests.
+    await model.reply([text("Working "), { gate: "never" }]);
+    await computer.pleat(["send", session, "Go"]);
+    await test.expect.poll(() => model.progress()).toEqual(["at_gate"]);
+    await model.reply([text("Yes.")], { repeats: true });
 
-  const { body: first } = (await model.requests())[0];
-  const contents = [...first.contents, ...Array.from({ length: STEPS }, (_, n) => step(n, longLog(n))).flat()];
-  const encoded = () => Buffer.from(JSON.stringify({ ...first, contents }));
-  const [gateway, size] = [baseUrl(), encoded().length];
-  if (size < 1e6) throw new Error(`the request has only ${size} bytes`);
-  const measure = async (what) => {
-    const times = await repeat(ROUNDS, async () => {
-      contents.push(...step(contents.length, "A short result."));
-      const body = encoded();
-      return [await timeToAnswer(model.url, body), await timeToAnswer(gateway, body)];
-    });
-    const beside = { floor: median(times.map(([straight]) => straight)), floorIs: "sent straight to the model" };
-    report(what, median(times.map(([straight, through]) => through - straight)), { unit: "ms", budget: 5, ...beside });
-  };
-  await measure("Added by the gateway to a 1 MB request, median");
-  await context("fold", ...Array.from({ length: STEPS / 2 }, (_, n) => `r:call-${n}`));
-  await measure("  with half of its results folded");
-});
+    const { body: first } = (await model.requests())[0];
+    const steps = STEPS_PER_MEGABYTE * megabytes;
+    const contents = [...first.contents, ...Array.from({ length: steps }, (_, n) => step(n, longLog(n))).flat()];
+    const encoded = () => Buffer.from(JSON.stringify({ ...first, contents }));
+    const [gateway, size] = [baseUrl(), encoded().length];
+    if (size < megabytes * 1e6) throw new Error(`the request has only ${size} bytes`);
+    const measure = async (what) => {
+      const times = await repeat(ROUNDS[megabytes], async () => {
+        contents.push(...step(contents.length, "A short result."));
+        const body = encoded();
+        return [await timeToAnswer(model.url, body), await timeToAnswer(gateway, body)];
+      });
+      const beside = { floor: median(times.map(([straight]) => straight)), floorIs: "sent straight to the model" };
+      report(what, median(times.map(([straight, through]) => through - straight)), { unit: "ms", budget: 5, ...beside });
+    };
+    await measure(`Added by the gateway to a ${megabytes} MB request, median`);
+    await context("fold", ...Array.from({ length: steps / 2 }, (_, n) => `r:call-${n}`));
+    await measure("  with half of its results folded");
+  });
+}

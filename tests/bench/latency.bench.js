@@ -5,16 +5,17 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 
 import { test } from "../browser/support/fixtures.js";
-import { percentile, report } from "./figures.js";
+import { percentile, tenfold } from "./figures.js";
 
-const TOKENS = 200;
-const ROUNDS = 3;
-const REPLY = [[{ timestamps: TOKENS }], { pace_ms: 40 }];
+/** By tokens a second. The fast ones come in one reply, to save starting more agents. */
+const REPLIES = { 25: { rounds: 3, tokens: 200 }, 250: { rounds: 1, tokens: 600 } };
+
+const script = (model, rate) => model.reply([{ timestamps: REPLIES[rate].tokens }], { pace_ms: 1000 / rate });
 
 test.use({ transport: "relay" });
 
-async function throughBarePipe(computer, model) {
-  await model.reply(...REPLY);
+async function throughBarePipe(computer, model, rate) {
+  await script(model, rate);
   const flags = ["--print", "--verbose", "--output-format=stream-json", "--include-partial-messages", "Go"];
   const claude = spawn(computer.claude, flags, { env: computer.env, cwd: computer.folder, stdio: ["ignore", "pipe"] });
   const delays = [];
@@ -27,7 +28,7 @@ async function throughBarePipe(computer, model) {
   return delays;
 }
 
-async function throughPleat(app, model, link) {
+async function throughPleat(app, model, rate, link) {
   await app.open(link);
   await app.page.evaluate(() => {
     const seen = new Set();
@@ -43,24 +44,29 @@ async function throughPleat(app, model, link) {
       setInterval(() => document.querySelector('[data-kind="turn_end"]') && resolve(globalThis.delays), 1000);
     });
   });
-  await model.reply(...REPLY);
+  await script(model, rate);
   await app.send("Go");
   const delays = await app.page.evaluate(() => globalThis.ended);
-  if (delays.length !== TOKENS) throw new Error(`${delays.length} of ${TOKENS} tokens were seen`);
+  const { tokens } = REPLIES[rate];
+  if (delays.length !== tokens) throw new Error(`${delays.length} of ${tokens} tokens were seen`);
   return delays;
 }
 
-test("token latency", async ({ computer, daemon: _running, model, tab }) => {
-  const linkBy = async (command) => computer.pleat([command, await computer.newSession(), "--print"]);
-  const [pipe, local, relayed] = [[], [], []];
-  // In turns, so that a busy moment falls on all three alike.
-  /* oxlint-disable no-await-in-loop -- Measurements must not overlap. */
-  for (let round = 0; round < ROUNDS; round++) {
-    pipe.push(...(await throughBarePipe(computer, model)));
-    local.push(...(await throughPleat(tab, model, await linkBy("open"))));
-    relayed.push(...(await throughPleat(tab, model, await linkBy("pair"))));
-  }
-  const [floor, direct, far] = [pipe, local, relayed].map((delays) => percentile(delays, 0.95));
-  report("Token to DOM, p95", direct, { unit: "ms", budget: 25, floor, floorIs: "the agent's bare pipe" });
-  report("  added by a relay on loopback, p95", far - direct, { unit: "ms", budget: 2 });
-});
+for (const [rate, report] of tenfold(25, 250)) {
+  test(`token latency at ${rate} a second`, async ({ computer, daemon: _running, model, tab }) => {
+    const linkBy = async (command) => computer.pleat([command, await computer.newSession(), "--print"]);
+    const [pipe, local, relayed] = [[], [], []];
+    // In turns, so that a busy moment falls on all three alike.
+    /* oxlint-disable no-await-in-loop -- Measurements must not overlap. */
+    for (let round = 0; round < REPLIES[rate].rounds; round++) {
+      pipe.push(...(await throughBarePipe(computer, model, rate)));
+      local.push(...(await throughPleat(tab, model, rate, await linkBy("open"))));
+      relayed.push(...(await throughPleat(tab, model, rate, await linkBy("pair"))));
+    }
+    const [floor, direct, far] = [pipe, local, relayed].map((delays) => percentile(delays, 0.95));
+    const bare = { floor, floorIs: "the agent's bare pipe" };
+    const near = { floor: direct, floorIs: "with no relay" };
+    report(`Token to DOM at ${rate} a second, p95`, direct, { unit: "ms", budget: 25, ...bare });
+    report("  added by a relay on loopback, p95", far - direct, { unit: "ms", budget: 2, ...near });
+  });
+}

@@ -1,24 +1,23 @@
 // One relay under load, and Stop over a slow link.
 
-import { downloadSlowly, test } from "../browser/support/far-away.js";
+import { randomBytes } from "node:crypto";
+
+import { test } from "../browser/support/far-away.js";
 import { expect } from "../browser/support/fixtures.js";
+import { tool } from "../browser/support/model.js";
 import { built, Program } from "../browser/support/processes.js";
 import { certify, Relay } from "../browser/support/servers.js";
-import { percentile, report } from "./figures.js";
+import { median, percentile, repeat, tenfold } from "./figures.js";
 import { mebibytes, processorMillis } from "./usage.js";
 
-const SECONDS = 20;
-
-for (const [daemons, rate, budgets] of [
-  [10_000, 5_000, { memory: 1024, delay: 10 }],
-  [1_000, 500, {}],
-]) {
+for (const [daemons, report] of tenfold(10_000, 1_000)) {
+  const [rate, seconds] = [daemons / 2, daemons === 10_000 ? 20 : 10];
   test(`a relay with ${daemons} daemons`, async ({ computer }) => {
     const folder = computer.makeFolder("relay");
     const [relay, { cert, key }] = [new Relay(folder), certify(folder, "127.0.0.1")];
     relay.flags = ["--cert", cert, "--key", key, "--max-per-address", "30000"];
     await relay.start();
-    const args = [`127.0.0.1:${relay.port}`, cert, daemons, rate, SECONDS].map(String);
+    const args = [`127.0.0.1:${relay.port}`, cert, daemons, rate, seconds].map(String);
     const load = new Program(built("relay-load"), args, { env: {}, input: null });
     const until = async (line) => {
       await expect
@@ -31,10 +30,10 @@ for (const [daemons, rate, budgets] of [
       const [joined, done] = [await until(/^ready\n/), await until(/^done .*\n/m)];
       const { floor, delays } = JSON.parse(load.stdout.match(/^done (.*)/m)[1]);
       const memory = mebibytes(relay.program.pid, "VmHWM");
-      report(`Relay with ${daemons} daemons and viewers, peak memory`, memory, { unit: "MiB", budget: budgets.memory });
+      report(`Relay with ${daemons} daemons and viewers, peak memory`, memory, { unit: "MiB", budget: 1024 });
       report(`  forwarding p99 at ${rate} frames a second`, percentile(delays, 0.99) / 1000, {
         unit: "ms",
-        budget: budgets.delay,
+        budget: 10,
         floor: percentile(floor, 0.99) / 1000,
         floorIs: "a bare TCP socket",
       });
@@ -46,15 +45,36 @@ for (const [daemons, rate, budgets] of [
   });
 }
 
-test("Stop during a download", async ({ computer, connect, model, network }) => {
-  const { app, sockets } = await connect();
-  await downloadSlowly({ app, computer, model, network });
+/** Runs in the page. In seconds. */
+async function timeOfRoundTrip() {
   const started = performance.now();
-  await app.button("Stop").click();
-  await app.expectTurns("stopped");
-  report("Stop, to the turn's end, in 2 MB at 200 kbit/s", (performance.now() - started) / 1000, {
-    unit: "s",
-    budget: 2,
+  await (await fetch("/healthz", { cache: "no-store" })).text();
+  return (performance.now() - started) / 1000;
+}
+
+for (const [kilobytes, report] of tenfold(2_000, 200)) {
+  test(`Stop during a download of ${kilobytes} KB`, async ({ computer, connect, model, network }) => {
+    const { app, sockets } = await connect();
+    await expect(app.button("Show the files")).toBeVisible();
+    await expect(app.button("Hide this")).toBeVisible();
+    network.bytesPerSecond = 200_000 / 8;
+    const floor = median(await repeat(5, () => app.page.evaluate(timeOfRoundTrip)));
+
+    network.bytesToBrowser = 0;
+    const content = Array.from({ length: kilobytes }, () => randomBytes(750).toString("base64")).join("\n");
+    await model.reply([tool("Write", { file_path: `${computer.folder}/noise.txt`, content })]);
+    await app.send("Write it");
+    await expect(app.request).toBeVisible();
+    await expect.poll(() => network.bytesToBrowser, { intervals: [50] }).toBeGreaterThan(75_000);
+    const started = performance.now();
+    await app.button("Stop").click();
+    await app.expectTurns("stopped");
+    report(`Stop, to the turn's end, in ${kilobytes} KB at 200 kbit/s`, (performance.now() - started) / 1000, {
+      unit: "s",
+      budget: 2,
+      floor,
+      floorIs: "a request on the idle link",
+    });
+    expect(sockets).toHaveLength(1);
   });
-  expect(sockets).toHaveLength(1);
-});
+}

@@ -2,7 +2,7 @@
 
 import { test } from "../browser/support/fixtures.js";
 import { text } from "../browser/support/model.js";
-import { report } from "./figures.js";
+import { report, tenfold } from "./figures.js";
 
 function fill(bytes, opening, piece, closing = "") {
   let markdown = opening;
@@ -74,7 +74,7 @@ async function stream({ computer, daemon, model, tab }, markdown, overMs) {
 /** A page that only adds the same text as plain lines, once a frame, and keeps its end in view. */
 async function plainFloor(page, markdown, overMs) {
   await page.goto("about:blank");
-  const { cpu } = await costOf(page, () =>
+  return costOf(page, () =>
     page.evaluate(
       async ([whole, duration]) => {
         const started = performance.now();
@@ -90,22 +90,31 @@ async function plainFloor(page, markdown, overMs) {
       [markdown, overMs],
     ),
   );
-  return cpu;
 }
+
+// As plain text the shapes cost the same, so they share their floors.
+const floors = {};
 
 for (const [shape, make] of Object.entries(SHAPES)) {
   test(`streaming ${shape}`, async ({ computer, daemon, model, tab }) => {
     const product = { computer, daemon, model, tab };
     const tenth = await stream(product, make(10_000), 2_000);
-    const { cpu, longest } = await stream(product, make(100_000), 20_000);
-    const floor = await plainFloor(tab.page, make(100_000), 20_000);
-    report(`100 KB as ${shape} over 20 s, main-thread CPU`, cpu, {
-      unit: "s",
-      budget: 2,
-      floor,
-      floorIs: "plain text added every frame",
-    });
-    report("  longest task; 0 if none took 50 ms", longest, { unit: "ms", budget: 50 });
-    report("  cost beside a tenth of the text at the same pace", cpu / tenth.cpu, { unit: "x", budget: 12 });
+    const whole = await stream(product, make(100_000), 20_000);
+    const floorIs = "plain text added every frame";
+    for (const [kilobytes, reportAtSize] of tenfold(100, 10)) {
+      const [{ cpu, longest }, seconds] = [kilobytes === 100 ? whole : tenth, kilobytes / 5];
+      // oxlint-disable-next-line no-await-in-loop -- Measurements must not overlap.
+      const floor = (floors[kilobytes] ??= await plainFloor(tab.page, make(kilobytes * 1000), seconds * 1000));
+      const what = `${kilobytes} KB as ${shape} over ${seconds} s, main-thread CPU`;
+      reportAtSize(what, cpu, { unit: "s", budget: 2, floor: floor.cpu, floorIs });
+      reportAtSize("  longest task; 0 if none took 50 ms", longest, {
+        unit: "ms",
+        budget: 50,
+        floor: floor.longest,
+        floorIs,
+      });
+    }
+    const floor = floors[100].cpu / floors[10].cpu;
+    report("  the cost of 100 KB beside that", whole.cpu / tenth.cpu, { unit: "x", budget: 12, floor, floorIs });
   });
 }
