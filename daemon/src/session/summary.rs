@@ -50,7 +50,7 @@ fn brief(ask: &Ask) -> (String, AskBrief) {
         _ => None,
     };
     // A headline is cut, and loses line breaks.
-    let is_exact = subject.is_some_and(|subject| line == format!("{}: {subject}", ask.title));
+    let is_exact = subject.is_some_and(|subject| line == ask.title_with(subject));
     if let Some(Content { format: Format::Diff, preview, .. }) = whole {
         let count = |sign| preview.lines().filter(|line| line.starts_with(sign)).count();
         line += &format!(" +{} −{}", count('+'), count('-'));

@@ -342,8 +342,12 @@ impl Ask {
         let detail = self.detail.as_ref().map(|content| content.preview.as_str());
         let question = self.questions.first().map(|question| question.text.as_str());
         match self.target.as_deref().or(question).or(detail) {
-            Some(subject) => label(&format!("{}: {subject}", self.title)),
+            Some(subject) => label(&self.title_with(subject)),
             None => self.title.clone(),
         }
+    }
+
+    pub fn title_with(&self, subject: &str) -> String {
+        [self.title.as_str(), if self.title.ends_with('?') { " " } else { ": " }, subject].concat()
     }
 }

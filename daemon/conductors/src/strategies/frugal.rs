@@ -36,17 +36,14 @@ const SOON: u64 = 5;
 /// With no cache to lose, a batch need save only this many.
 const SMALL_BATCH: u64 = 4_000;
 
-#[derive(Default)]
-pub struct Frugal {
-    batches: u32,
-}
+pub struct Frugal;
 
 impl Conductor for Frugal {
     fn declare(&self) -> Declaration {
         Declaration { label: "Frugal".into(), hold_ms: 1_000, ..Declaration::default() }
     }
 
-    fn handle(&mut self, view: &View, news: &ToConductor, desk: &mut Desk) {
+    fn handle(&mut self, view: &View, _: &ToConductor, desk: &mut Desk) {
         let departure = desk.departure.clone();
         // Waiting for the request loses nothing, and tells whether the cache is still there.
         if departure.is_some() || view.head.live > view.head.cap {
@@ -59,7 +56,6 @@ impl Conductor for Frugal {
             if reach != Reach::BirthFolds
                 && let Some(batch) = batch(&sketch, reach, is_cold)
             {
-                self.batches += u32::from(!matches!(news, ToConductor::Verdict { .. }));
                 sketch = batch;
             }
             if departure.is_some() {
@@ -72,7 +68,7 @@ impl Conductor for Frugal {
             }
         }
         if view.head.live <= view.head.cap {
-            desk.status(format!("Under budget. Batches so far: {}.", self.batches));
+            desk.status("Under budget.");
         }
     }
 }

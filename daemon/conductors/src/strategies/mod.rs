@@ -34,7 +34,7 @@ pub const BUILT_IN: [BuiltIn; 6] = [
         calls_model: false,
         edits_history: true,
         has_own_process: false,
-        make: |_| Box::new(frugal::Frugal::default()),
+        make: |_| Box::new(frugal::Frugal),
     },
     BuiltIn {
         id: "doorman",

@@ -3,7 +3,10 @@
 use std::{
     io::{self, Write},
     path::PathBuf,
-    sync::mpsc::{self, Receiver, RecvTimeoutError},
+    sync::{
+        atomic::{AtomicUsize, Ordering::Relaxed},
+        mpsc::{self, Receiver, RecvTimeoutError},
+    },
     time::Duration,
 };
 
@@ -11,12 +14,16 @@ use pleat_protocol::document::{Answer, AskKind, Choice, Chosen, Format, Setting,
 
 use super::{gallery::Easel, script};
 use crate::agents::{
+    COMPACTED,
     event::{Asked, Call, CallResult, Ending, Event, Instruction, Key, Text, Voice, allow, deny},
     json,
 };
 
 /// About as fast as a real model writes.
 const WORD_EVERY: Duration = Duration::from_millis(18);
+
+/// In bytes, to make up a number of tokens from that is near the map's.
+static WRITTEN: AtomicUsize = AtomicUsize::new(0);
 
 const TOOL_TIME: Duration = Duration::from_millis(450);
 
@@ -36,14 +43,13 @@ pub fn run(tools: Option<(PathBuf, String)>) {
         chosen: Chosen::default(),
         heard: Vec::new(),
         tasks: Vec::new(),
-        written: 0,
     };
     while let Ok(instruction) = stage.instructions.recv() {
         stage.obey(instruction).ok();
         if let Some(prompt) = stage.heard.pop() {
             let played = script::reply(&mut stage, &prompt).and_then(|()| stage.acknowledge_steering());
             stage.heard.clear();
-            emit(&Event::ContextUsed { tokens: 2_000 + stage.written / 4 });
+            emit(&Event::ContextUsed { tokens: WRITTEN.load(Relaxed) as u64 / 4 });
             emit(&Event::TurnEnded(played.map_or(Ending::Stopped, |()| Ending::Completed)));
         }
     }
@@ -66,8 +72,6 @@ pub struct Stage {
     heard: Vec<Heard>,
     /// Each has its call's key as its id.
     tasks: Vec<Task>,
-    /// In bytes, to make up a number of tokens from.
-    written: u64,
 }
 
 impl Stage {
@@ -173,7 +177,6 @@ impl Stage {
             self.pause(WORD_EVERY)?;
         }
         emit(&Event::Block { block, parent: None, voice, text: text.into() });
-        self.written += text.len() as u64;
         Ok(())
     }
 
@@ -212,6 +215,14 @@ pub fn bare_ask(kind: AskKind, wants: &str) -> Asked {
 }
 
 pub fn emit(event: &Event) {
+    match event {
+        Event::Block { text, .. }
+        | Event::ToolEnded { result: CallResult { output: Some(Text { text, .. }), .. }, .. } => {
+            WRITTEN.fetch_add(text.len(), Relaxed);
+        }
+        Event::Notice { text, .. } if text == COMPACTED => WRITTEN.store(0, Relaxed),
+        _ => {}
+    }
     let mut line = pleat_protocol::message::encode(event);
     line.push(b'\n');
     // If nobody reads, our input has ended too, and that ends the program.

@@ -10,7 +10,7 @@ use std::{
 };
 
 use pleat_protocol::{
-    document::{Content, Entry, Kind, Summary},
+    document::{Content, Entry, Kind, Origin, Summary},
     id::EntryId,
     limits::label,
     manage::{Found, Hit},
@@ -95,6 +95,8 @@ fn text_of(db: &Connection, session: i64, entry: &Entry) -> Result<String> {
     let (summary, contents) = match &entry.kind {
         Kind::Tool(tool) => (Some(tool.summary.clone()), [tool.input.as_ref(), tool.output.as_ref()]),
         Kind::Shell(shell) => (None, [shell.output.as_ref(), None]),
+        // It repeats the commands above it.
+        Kind::Prompt(prompt) if prompt.origin == Some(Origin::Shell) => return Ok(String::new()),
         _ => (None, [None, None]),
     };
     let mut parts: Vec<_> = summary.into_iter().chain([entry.text.clone()]).collect();

@@ -55,7 +55,8 @@ pub fn prompt(store: Store, row: Row) -> View {
     let text = live_text(move || row.whole_text());
     let (kind, text, origin) = match read(row, |prompt| prompt.origin.clone()) {
         Some(Origin::Shell) => {
-            ("report", details().children((summary().children("Sent to the agent"), text)).into(), None)
+            let heading = summary().children((icon("", icons::MORE), "Sent to the agent"));
+            ("report", details().class("disclosure").children((heading, text)).into(), None)
         }
         Some(Origin::Component(heading)) => {
             ("prompt", text, Some(format!("from {}", pleat_output::reveal(&heading))))

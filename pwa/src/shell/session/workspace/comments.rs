@@ -192,7 +192,8 @@ impl Comments {
             let rows = keyed(places, Place::clone, row);
             let count =
                 live_text(move || format::count(written.get_clone().len() as u64, "comment", "comments"));
-            let list = details().children((summary().children(count), ul().children(rows)));
+            let heading = summary().children((icon("", icons::MORE), count));
+            let list = details().class("disclosure").children((heading, ul().children(rows)));
             div()
                 .class("comments")
                 .children((list, push_button("button primary", send).children("Send the comments")))
