@@ -143,6 +143,8 @@ pub enum Refusal {
         "Pleat refuses requests from the agents it runs, and from its own shell. Run this command in your own terminal."
     )]
     CalledByAgent,
+    #[error("Too many `pleat` commands are running. End some, and try again.")]
+    TooManyCommands,
     #[serde(other)]
     #[error("Pleat refused the connection. Check that it is up to date on your computer.")]
     Unknown,

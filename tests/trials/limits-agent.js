@@ -16,7 +16,7 @@ const SCENES = {
   line: (length) => [words("x".repeat(length - words("").length)), words(" The end.")],
   calls: (count) => [
     ...range(count).map((n) => call("tool_call", n, { title: `Call ${n} of ${count}`, status: "in_progress" })),
-    ...range(count).map((n) => call("tool_call_update", count - 1 - n, { status: "completed" })),
+    ...range(count).map((n) => call("tool_call_update", n, { status: "completed" })),
   ],
   rows: (count) => [words(`| n |\n|---|\n${"| 1 |\n".repeat(count)}\nThe end.`)],
   columns: (count) => [words(`${["| a ", "|---", "| 1 "].map((cell) => `${cell.repeat(count)}|\n`).join("")}\nThe end.`)],

@@ -5,7 +5,20 @@ import { once } from "node:events";
 import { join } from "node:path";
 
 import { Client, dial, framed } from "./limits-client.js";
-import { bothSides, expect, inTurn, KiB, MiB, range, saying, sql, subscriptionAt, test } from "./limits.js";
+import {
+  beginFake,
+  bothSides,
+  expect,
+  holdTurn,
+  inTurn,
+  KiB,
+  MiB,
+  range,
+  saying,
+  sql,
+  subscriptionAt,
+  test,
+} from "./limits.js";
 
 const STATUS = { type: "status" };
 const repeated = (count, outcome, last) => [...range(count, () => outcome), last];
@@ -23,18 +36,28 @@ function get(socket, path, headers = "") {
 test("256 commands at once", async ({ computer, start }) => {
   await start(128);
   const clients = await inTurn(range(257), () => Client.ofCommandLine(computer));
-  expect(clients.map(({ greeting }) => greeting)).toEqual(repeated(256, "welcome", "closed"));
-  await computer.pleatFails(["ls"]);
+  expect(clients.map(({ greeting }) => greeting)).toEqual(repeated(256, "welcome", "too_many_commands"));
+  expect((await computer.start(["ls"]).finished).stderr).toContain("Too many `pleat` commands");
   expect(await clients[0].request(STATUS)).toMatchObject(STATUS);
 });
 
-test("256 browsers on loopback", async ({ start }) => {
+test("the agents' tool servers take none of those seats", async ({ computer, start }) => {
+  await holdTurn(computer, await beginFake({ computer, start }, 128));
+  const { ticket } = JSON.parse(computer.read("held.json"));
+  const servers = await inTurn(range(256), () => Client.ofTools(computer, ticket));
+  expect(await servers.at(-1)("no_such_tool", {})).toHaveProperty("Err");
+  expect(await computer.pleat(["ls"])).toContain("hold");
+});
+
+test("256 browsers on loopback", async ({ start, tab }) => {
   const client = await start(128);
   const link = async () => (await client.request({ type: "link", reach: "local", landing: {} })).url;
   const devices = await inTurn(range(256), async () => Client.ofDevice(await link()));
   expect([client, ...devices].map(({ greeting }) => greeting)).toEqual(repeated(256, "welcome", "closed"));
+  await tab.page.goto(await link());
+  await expect(tab.page.getByText("Too many tabs are connected")).toBeVisible();
   devices[0].close();
-  await expect.poll(async () => (await Client.ofDevice(await link())).greeting).toBe("welcome");
+  await tab.expectConnection("connected");
 });
 
 test("a message of 16 MiB", async ({ computer, start }) => {
@@ -111,7 +134,7 @@ test("a push endpoint of 2,048 bytes, and an app's address of 512", async ({ com
   const subscribe = (subscription) => device.ask("access", { type: "subscribe", subscription });
   const endpoint = (length) => `http://${host}/`.padEnd(length, "x");
   const endpoints = await bothSides(2048, (length) => subscribe(subscriptionAt(endpoint(length))));
-  expect(kinds(endpoints)).toEqual(["done", saying("push service")]);
+  expect(kinds(endpoints)).toEqual(["done", saying("push address is too long")]);
   const apps = await bothSides(512, (length) => subscribe(subscriptionAt(endpoint(2048), appAt(length))));
   expect(kinds(apps)).toEqual(["done", saying("address is too long")]);
   expect(await device.ask("access", { type: "test_push" })).toEqual({ type: "done" });
@@ -173,8 +196,7 @@ async function expectToWaitAfter(limit, port) {
 }
 
 test("128 HTTP connections to a daemon", async ({ start, stoppedDaemon: daemon }) => {
-  // Each may have a thread for a moment, whose stack counts although it is hardly used.
-  await start(384);
+  await start(64);
   await expectToWaitAfter(128, daemon.port);
 });
 

@@ -4,7 +4,10 @@ use std::{future::ready, io, net::Ipv4Addr, sync::Arc, time::Duration};
 
 use axum::{
     Router,
-    extract::{Request, State, WebSocketUpgrade, ws::Message},
+    extract::{
+        Request, State, WebSocketUpgrade,
+        ws::{CloseFrame, Message},
+    },
     http::{HeaderMap, StatusCode, header, uri::Authority},
     middleware::{Next, from_fn},
     response::{IntoResponse, Response},
@@ -17,8 +20,12 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use pleat_protocol::{channel::MAX_FRAME_LEN, envelope::CONNECT_PATH, message::Reach};
-use tokio::{net::TcpListener, sync::Semaphore};
+use pleat_protocol::{
+    channel::MAX_FRAME_LEN,
+    envelope::{CLOSE_TOO_MANY_VIEWERS, CONNECT_PATH},
+    message::Reach,
+};
+use tokio::{net::TcpListener, sync::Semaphore, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{peer, viewer};
@@ -29,6 +36,9 @@ const REQUEST_HEAD_LIMIT: Duration = Duration::from_secs(10);
 
 /// A browser opens six. Any more wait their turn, so that they cannot use up the daemon's file descriptors.
 const MAX_HTTP_CONNECTIONS: usize = 128;
+
+/// Each look at whose a connection is takes a thread. As many run at once as a browser opens connections.
+static LOOKUPS: Semaphore = Semaphore::const_new(6);
 
 pub async fn bind(port: u16) -> anyhow::Result<TcpListener> {
     TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(|error| {
@@ -78,6 +88,7 @@ pub async fn serve(mut listener: TcpListener, closed: CancellationToken, app: im
             socket.set_nodelay(true).ok();
             let owner = match admits {
                 Admits::ThisUser => {
+                    let _turn = LOOKUPS.acquire().await;
                     tokio::task::spawn_blocking(move || peer::owner(theirs, ours)).await.ok().flatten()
                 }
                 Admits::Anyone => None,
@@ -117,8 +128,13 @@ fn is_from_our_own_site(headers: &HeaderMap) -> bool {
 async fn connect(State(daemon): State<Arc<Daemon>>, upgrade: WebSocketUpgrade) -> Response {
     let upgrade =
         upgrade.read_buffer_size(16 << 10).max_frame_size(MAX_FRAME_LEN).max_message_size(MAX_FRAME_LEN);
-    upgrade.on_upgrade(async move |socket| {
-        let Ok(_seat) = daemon.seats.try_acquire() else { return };
+    upgrade.on_upgrade(async move |mut socket| {
+        let Ok(_seat) = daemon.seats.try_acquire() else {
+            let farewell = CloseFrame { code: CLOSE_TOO_MANY_VIEWERS, reason: "too many tabs".into() };
+            socket.send(Message::Close(Some(farewell))).await.ok();
+            // To close with the handshake unread would reset the connection, and lose the reason.
+            return drop(timeout(viewer::FAREWELL_LIMIT, socket.count()).await);
+        };
         let (outgoing, incoming) = socket.split();
         let incoming = incoming.take_while(|message| ready(message.is_ok())).filter_map(|message| {
             ready(if let Ok(Message::Binary(frame)) = message { Some(frame) } else { None })

@@ -27,6 +27,9 @@ use crate::{
     sessions::attaching,
 };
 
+/// Above the commands, the attached agents, and two tool servers for each of the most agents that may run.
+const MAX_CONNECTIONS: usize = 10_000;
+
 pub type Messages = Framed<UnixStream, LengthDelimitedCodec>;
 
 fn messages(socket: UnixStream) -> Messages {
@@ -54,17 +57,17 @@ pub fn bind(home: &Home) -> anyhow::Result<UnixListener> {
 }
 
 pub async fn accept_all(mut listener: UnixListener, daemon: &Arc<Daemon>) {
-    let seats = Arc::new(Semaphore::new(MAX_CLIENTS));
+    let [connections, commands] = [MAX_CONNECTIONS, MAX_CLIENTS].map(|most| Arc::new(Semaphore::new(most)));
     loop {
         let (socket, _) = Listener::accept(&mut listener).await;
-        if let Ok(seat) = seats.clone().try_acquire_owned() {
-            let daemon = daemon.clone();
-            tokio::spawn(async move { (serve(daemon, socket).await, drop(seat)) });
+        if let Ok(connection) = connections.clone().try_acquire_owned() {
+            let (daemon, commands) = (daemon.clone(), commands.clone());
+            tokio::spawn(async move { (serve(daemon, socket, &commands).await, drop(connection)) });
         }
     }
 }
 
-async fn serve(daemon: Arc<Daemon>, socket: UnixStream) -> Option<()> {
+async fn serve(daemon: Arc<Daemon>, socket: UnixStream, commands: &Semaphore) -> Option<()> {
     let caller = socket.peer_cred().ok().filter(|caller| !peer::is_another_user(caller.uid()))?;
     // A caller outside our process namespace has no id here, and so cannot descend from one of our agents.
     let pid = caller.pid().and_then(|pid| u32::try_from(pid).ok()).filter(|&pid| pid != 0);
@@ -88,10 +91,14 @@ async fn serve(daemon: Arc<Daemon>, socket: UnixStream) -> Option<()> {
     }
     let ToDaemon::Hello { .. } = ToDaemon::decode(&first) else { return None };
     let (mut outgoing, mut incoming) = messages.split();
-    let (inbox, mut mail) = match who.await.ok()? {
-        Ok(who) => client::start(daemon, who, Vec::new(), Default::default()),
-        Err(refusal) => return outgoing.send(Bytes::from(encode(&ToClient::Refused { refusal }))).await.ok(),
-    };
+    let seat = commands.try_acquire();
+    let (inbox, mut mail) =
+        match who.await.ok()?.and_then(|who| seat.is_ok().then_some(who).ok_or(Refusal::TooManyCommands)) {
+            Ok(who) => client::start(daemon, who, Vec::new(), Default::default()),
+            Err(refusal) => {
+                return outgoing.send(Bytes::from(encode(&ToClient::Refused { refusal }))).await.ok();
+            }
+        };
     let reading = async {
         loop {
             inbox.send(ToDaemon::decode(&incoming.next().await?.ok()?)).await.ok()?;

@@ -30,7 +30,7 @@ const MAX_HELLO_LEN: usize = 4 << 10;
 const MAX_WAITING_FRAMES: usize = 2;
 
 /// Time for a refusal to leave before the connection is dropped.
-const FAREWELL_LIMIT: Duration = Duration::from_secs(2);
+pub(super) const FAREWELL_LIMIT: Duration = Duration::from_secs(2);
 
 /// Returns when the viewer has gone, or was refused, or has broken the channel.
 pub async fn serve(

@@ -184,6 +184,11 @@ pub async fn subscribe(
     subscription: Option<Subscription>,
 ) -> Result<Answer, Failure> {
     if let Some(subscription) = &subscription {
+        if subscription.endpoint.len() > service::MAX_ENDPOINT_LEN {
+            return Err(
+                FailureCode::TooMuch.because("This browser's push address is too long. Try another browser.")
+            );
+        }
         service::endpoint(subscription, &daemon.config().push_hosts)
             .ok_or_else(|| unknown_service(subscription))?;
         let app = &subscription.app;

@@ -24,7 +24,7 @@ use crate::{clock, http, lock};
 const KNOWN_HOSTS: [&str; 4] =
     ["fcm.googleapis.com", "push.apple.com", "push.services.mozilla.com", "notify.windows.com"];
 
-const MAX_ENDPOINT_LEN: usize = 2048;
+pub const MAX_ENDPOINT_LEN: usize = 2048;
 const ANSWER_LIMIT: Duration = Duration::from_secs(15);
 
 /// How long the service keeps a message for a device that is off.

@@ -151,9 +151,9 @@ impl Git {
         let git = self.command(arguments).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
         let (mut git, mut printed) = (git.map_err(|_| NO_GIT)?, Vec::new());
         if let Some(output) = git.stdout.take() {
-            output.take(MAX_OUTPUT_LEN).read_to_end(&mut printed).await.ok();
+            output.take(MAX_OUTPUT_LEN + 1).read_to_end(&mut printed).await.ok();
         }
-        if printed.len() as u64 == MAX_OUTPUT_LEN {
+        if printed.len() as u64 > MAX_OUTPUT_LEN {
             Err(format!(
                 "has over {} MiB for git to say, which is more than Pleat reads.",
                 MAX_OUTPUT_LEN >> 20

@@ -27,7 +27,8 @@ impl Calls {
         let known = self.open.iter().position(|(call, _)| call.id == news.id);
         let (mut call, shown) = known.and_then(|index| self.open.remove(index)).unwrap_or_default();
         call.merge(news);
-        if self.open.len() >= MAX_OPEN_CALLS {
+        // One that has ended leaves as soon as it is shown.
+        if self.open.len() >= MAX_OPEN_CALLS + usize::from(call.has_ended()) {
             self.open.pop_front();
         }
         self.open.push_back((call, shown));

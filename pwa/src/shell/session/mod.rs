@@ -54,10 +54,12 @@ use super::{
     words,
 };
 
+type Draw = Box<dyn Fn() -> View>;
+
 /// What draws the agent's words, which mission control and the form can do without.
 pub struct Output {
     row: fn(Row, &Surroundings) -> View,
-    run_of_reads: fn(ReadSignal<Vec<Row>>, Box<dyn Fn() -> View>) -> View,
+    run_of_reads: fn(ReadSignal<Vec<Row>>, Draw) -> View,
     content: fn(Content, Signal<Blob>, FetchBlob) -> View,
 }
 
