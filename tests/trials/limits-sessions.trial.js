@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { crc32, deflateSync } from "node:zlib";
 
 import { installed } from "../browser/support/processes.js";
-import { bothSides, expect, holdTurn, installAgent, inTurn, MiB, range, saying, sql, test } from "./limits.js";
+import { beginFake, bothSides, expect, holdTurn, inTurn, MiB, range, saying, sql, test } from "./limits.js";
 
 const numbers = (...all) => Buffer.from(all.map((it) => it.toString(16).padStart(8, "0")).join(""), "hex");
 
@@ -78,12 +78,6 @@ test("an image of 400 MiB decoded", async ({ computer, start }) => {
   expect(refusal).toContain("over 100 megapixels");
   expect((await computer.stored(session)).entries[0].kind.attachments).toMatchObject([{ pixels: [2000, 2000] }]);
 });
-
-/** Starts the daemon, and gives a session of `limits-agent.js`. */
-async function beginFake({ computer, start }, cap) {
-  computer.configure(installAgent(computer, "fake"));
-  return (await start(cap)).newSession(computer.folder, { agent: "fake" });
-}
 
 test("a line of 64 MiB", async ({ computer, start }) => {
   const session = await beginFake({ computer, start }, 512);

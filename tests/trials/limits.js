@@ -120,6 +120,12 @@ export function installAgent(computer, name, startsAfter = 0) {
   return `[agents.${name}]\nprotocol = "acp"\nname = "${name}"\nprogram = "${program}"\narguments = ["--acp"]\n`;
 }
 
+/** Starts the daemon, and gives a session of that agent. */
+export async function beginFake({ computer, start }, cap) {
+  computer.configure(installAgent(computer, "fake"));
+  return (await start(cap)).newSession(computer.folder, { agent: "fake" });
+}
+
 /** Has that agent hold a turn open, and gives its gateway's address and a way to call Pleat's tools as it would. */
 export async function holdTurn(computer, session) {
   await computer.pleat(["send", session, "hold"]);
