@@ -67,8 +67,7 @@ fn main() -> Result<()> {
     let text = |name: &str| fs::read_to_string(statics.join(name));
     let sandbox = text("sandbox.html")?.replace("{script}", &text("sandbox.js")?);
     // All that a page names is relative to its base, so the app works under any path.
-    let page = |name, base, part: &str| {
-        let modules = modules_of.get(part).with_context(|| format!("the app has no part named {part}"))?;
+    let page = |name, base, modules: &[String]| {
         let preload =
             |it| format!(r#"<link rel="preload" as="fetch" crossorigin href="{{assets}}/{it}.wasm" />"#);
         let preloads: String = modules.iter().map(preload).collect();
@@ -76,8 +75,9 @@ fn main() -> Result<()> {
         anyhow::Ok(made(name, HTML, page.into_bytes()))
     };
     let mut files = vec![
-        page("index.html", "./", "control")?,
-        page("session.html", "../", "output")?,
+        // A link may open any page at this address, and says which only in its fragment.
+        page("index.html", "./", &[])?,
+        page("session.html", "../", modules_of.get("output").context("the app has no part named output")?)?,
         made("app.wasm", "application/wasm", wasm),
         made("app.js", "text/javascript", glue.into_bytes()),
         made("app.css", "text/css", styles(&["style", "style/themes"])?),

@@ -7,7 +7,7 @@ use pleat_protocol::{
     limits::label,
 };
 
-use super::limits::{TEXT_PACE, has_passed};
+use super::limits::{has_passed, text_pace};
 use crate::agents::event::{File, Text};
 
 #[derive(Clone)]
@@ -20,6 +20,7 @@ pub struct Ledger {
     /// Text that is not in a patch yet, so that more can join it.
     unwritten: Option<(EntryId, String)>,
     text_sent_at: Millis,
+    text_sent_len: usize,
 }
 
 #[derive(Clone, Default)]
@@ -33,7 +34,15 @@ pub struct News {
 
 impl Ledger {
     pub fn new(document: Document, last_entry: EntryId, last_blob: BlobId) -> Self {
-        Self { document, last_entry, last_blob, news: News::default(), unwritten: None, text_sent_at: 0 }
+        Self {
+            document,
+            last_entry,
+            last_blob,
+            news: News::default(),
+            unwritten: None,
+            text_sent_at: 0,
+            text_sent_len: 0,
+        }
     }
 
     pub fn document(&self) -> &Document {
@@ -153,16 +162,16 @@ impl Ledger {
     /// Only more text, hard on the heels of the last, is worth holding back.
     pub fn is_due(&self, now: Millis) -> bool {
         !self.news.patches.is_empty()
-            || self.unwritten.is_some() && has_passed(now, self.text_sent_at, TEXT_PACE)
+            || self.unwritten.is_some() && has_passed(now, self.text_sent_at, text_pace(self.text_sent_len))
     }
 
     pub fn deadline(&self) -> Option<Millis> {
-        self.unwritten.as_ref().map(|_| self.text_sent_at.saturating_add(TEXT_PACE))
+        self.unwritten.as_ref().map(|_| self.text_sent_at.saturating_add(text_pace(self.text_sent_len)))
     }
 
     pub fn take_news(&mut self, now: Millis) -> News {
-        if self.unwritten.is_some() {
-            self.text_sent_at = now;
+        if let Some((_, text)) = &self.unwritten {
+            (self.text_sent_at, self.text_sent_len) = (now, text.len());
             self.write_text(None);
         }
         std::mem::take(&mut self.news)

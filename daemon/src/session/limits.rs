@@ -5,6 +5,12 @@ use pleat_protocol::Millis;
 /// One display frame. Text that comes faster is merged.
 pub const TEXT_PACE: Millis = 16;
 
+/// How long more text waits after so many bytes. Above two bytes a millisecond nobody reads along, and the app draws
+/// only a few times a second, so more patches would only keep a phone awake.
+pub fn text_pace(sent_len: usize) -> Millis {
+    (sent_len as Millis / 2).clamp(TEXT_PACE, 100)
+}
+
 /// An agent starts in a second, unless its hooks or tool servers are slow.
 pub const START_LIMIT: Millis = 120_000;
 

@@ -34,7 +34,6 @@ use super::{
     new_session,
     phone::{self, Phone},
     picker::{Choose, Picker},
-    route::Route,
     session::{self, ContextMap, Output, Views},
     settings, shortcuts, terminal_sessions,
     widgets::push_button,
@@ -117,9 +116,8 @@ fn decoder() -> Result<&'static Decoder, SplitLoaderError> {
 }
 
 /// Loads the code that the first page waits for, beside whatever else the start takes.
-pub fn begin_page(route: Route) -> Promise {
+pub fn begin_page(is_session: bool) -> Promise {
     wasm_bindgen_futures::future_to_promise(async move {
-        let is_session = matches!(route, Route::Session(_));
         Ok(if is_session { output().await.is_ok() } else { control().await.is_ok() }.into())
     })
 }

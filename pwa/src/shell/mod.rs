@@ -75,7 +75,11 @@ pub fn start() {
         route::clear_fragment();
     }
     wanted.inspect(|wanted| computers::keep_to(wanted.computer));
-    let page = later::begin_page(Route::current());
+    let is_session = match &link {
+        Some(Ok(link)) => link.landing.session.is_some(),
+        _ => matches!(Route::current(), Route::Session(_)),
+    };
+    let page = later::begin_page(is_session);
     spawn_local(async move {
         let stored = load(link.as_ref().and_then(|link| link.as_ref().ok())).await;
         // If that fails, the page tries again and says so.

@@ -17,6 +17,15 @@ fn the_first_delta_goes_at_once_and_a_burst_is_merged() {
 }
 
 #[test]
+fn text_too_fast_to_read_is_merged_for_up_to_100_ms() {
+    for (len, wait) in [(32, 16), (100, 50), (5_000, 100)] {
+        let mut story = Story::in_a_turn();
+        story.agent([delta("a"), delta(&"b".repeat(len)), delta("c")]);
+        assert_eq!(story.session.deadline(), Some(story.now + wait));
+    }
+}
+
+#[test]
 fn a_finished_block_overrules_its_deltas_and_an_abandoned_one_goes() {
     let mut story = Story::in_a_turn();
     story.agent([delta("wrong"), block("right"), delta("void"), Event::Abandoned { block: "block".into() }]);

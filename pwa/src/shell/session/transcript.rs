@@ -1,7 +1,5 @@
 //! The scrolling list of rows.
 
-use std::cell::Cell;
-
 use gloo_timers::callback::Timeout;
 use pleat_client::Event;
 use pleat_output::view::{icon, redraw, select, set_if_changed, when};
@@ -49,7 +47,8 @@ pub fn view(store: Store, scroll: Scroll) -> View {
         ),
     );
 
-    let extend_soon = extender(outline, scroll);
+    let was_laid_out = create_signal(false);
+    let extend_soon = extender(outline, scroll, was_laid_out);
     let content = div().class("transcript-content").r#ref(scroll.content).children(parts);
     let viewport = section()
         .class("transcript")
@@ -68,14 +67,14 @@ pub fn view(store: Store, scroll: Scroll) -> View {
             }
         })
         .children(div().class("transcript-sheet").r#ref(scroll.sheet).children(content));
-    scroll.observe(move || extend_soon.set(()));
+    scroll.observe(move || {
+        was_laid_out.set(!outline.lines.with(Vec::is_empty));
+        extend_soon.set(());
+    });
     // A page may add no line, and one that was on its way when the link broke must be asked for again.
-    let has_drawn = Cell::new(false);
     store.app.listen(move |event| {
         let Event::Session { changes, .. } = event else { return };
-        // The first lines are painted before any more are drawn. Their size then asks for those.
-        let is_first = !outline.lines.with(Vec::is_empty) && !has_drawn.replace(true);
-        if !is_first && !matches!(changes.first(), Some(Applied::Appended { .. })) {
+        if !matches!(changes.first(), Some(Applied::Appended { .. })) {
             extend_soon.set(());
         }
     });
@@ -101,16 +100,18 @@ pub fn view(store: Store, scroll: Scroll) -> View {
 }
 
 /// Setting the signal extends the outline in a task of its own, since sizes must not change while they are observed.
-fn extender(outline: Outline, scroll: Scroll) -> Signal<()> {
+fn extender(outline: Outline, scroll: Scroll, was_laid_out: Signal<bool>) -> Signal<()> {
     let (wanted, scope) = (create_signal(()), use_current_scope());
     let is_due = create_signal(false);
     let mut timer = None;
+    // The first lines are painted before any more are drawn. Their size then asks for those.
+    let may_extend = move || was_laid_out.get_untracked() || outline.lines.with_untracked(Vec::is_empty);
     create_effect(move || {
         wanted.track();
-        if !is_due.replace(true) {
+        if may_extend() && !is_due.replace(true) {
             timer.replace(Timeout::new(0, move || {
                 is_due.set(false);
-                if scope.run_in(|| outline.extend()) {
+                if may_extend() && scope.run_in(|| outline.extend()) {
                     scroll.settle();
                 }
             }));
