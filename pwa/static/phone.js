@@ -6,7 +6,8 @@ const workers = /** @type {ServiceWorkerContainer | undefined} */ (navigator.ser
 const registering = workers?.register("sw.js", { type: "module" }).catch(() => undefined);
 
 // A page that was on its way while the worker took over the open ones was not among them.
-void workers?.ready.then(({ active }) => workers.controller ?? active?.postMessage({ type: "claim" }, []));
+const claim = { type: "claim", script: import.meta.url };
+void workers?.ready.then(({ active }) => workers.controller ?? active?.postMessage(claim, []));
 
 /** Wide enough for a code that fills a third of the picture. */
 const SCAN_WIDTH = 800;

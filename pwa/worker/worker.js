@@ -34,9 +34,10 @@ export function serve(folder, names) {
     if (address) event.respondWith(stored(address).then((response) => response ?? fetch(event.request)));
   });
   worker.addEventListener("message", (event) => {
-    const { type, computer, asks } = event.data;
+    const { type, computer, asks, script } = event.data;
     if (type === "take over") event.waitUntil(worker.skipWaiting());
-    if (type === "claim") event.waitUntil(worker.clients.claim());
+    // A page of a newer version is left to its own worker.
+    if (type === "claim" && script.startsWith(version)) event.waitUntil(worker.clients.claim());
     if (type === "waiting") event.waitUntil(noteWaiting(computer, asks));
     if (type === "forget") {
       event.waitUntil(Promise.all([noteWaiting(computer, 0), takeDown((about) => about.computer === computer)]));

@@ -97,6 +97,26 @@ test("a page that was loaded past the worker is taken over by it @loopback", asy
   await phone.expectInstalled();
 });
 
+test("a newer page that was loaded past the worker gets its own, and is offered no update @loopback", async ({
+  daemon,
+  phone,
+  session,
+  site,
+}) => {
+  await phone.open((await daemon.link(session)).replace(daemon.url, site.url));
+  await phone.expectInstalled();
+  await phone.page.evaluate(async () => void (await (await navigator.serviceWorker.ready).update()));
+  site.isUpdated = true;
+  const devTools = await phone.context.newCDPSession(phone.page);
+  await Promise.all([phone.page.waitForEvent("load"), devTools.send("Page.reload", { ignoreCache: true })]);
+  await phone.expectInstalled();
+
+  await phone.page.reload();
+  await expect(phone.button("Show the files")).toBeVisible();
+  expect(await versionsLoaded(phone.page)).toEqual([NEXT]);
+  await expect(phone.button("Update")).toHaveCount(0);
+});
+
 test("an update is offered once it is whole, and versions never mix @loopback", async ({
   daemon,
   phone,

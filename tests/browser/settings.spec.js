@@ -106,6 +106,29 @@ test("the list says when it is empty, loading or out of reach @loopback", async 
   await expect(page.getByRole("heading", { name: "No sessions yet" })).toBeVisible();
 });
 
+test("a page whose own part or styles did not load says so, and tries again @loopback", async ({
+  daemon,
+  session,
+  tab,
+}) => {
+  const { page } = tab;
+  const board = page.getByRole("button", { name: "New session" });
+  for (const [file, link, shown] of [
+    ["split_output.wasm", await daemon.link(session), tab.transcript],
+    ["split_control.wasm", await daemon.link(), board],
+    ["control.css", await daemon.link(), board],
+  ]) {
+    await page.goto("about:blank");
+    await page.route(`**/${file}`, (route) => route.abort());
+    await page.goto(link);
+    await expect(page.getByRole("alert").filter({ hasText: "could not be loaded" }), file).toBeVisible();
+    await page.unroute(`**/${file}`);
+    await tab.button("Try again").click();
+    await expect(shown, file).toBeVisible();
+  }
+  await expect(page.locator("link[href$='/control.css']")).toHaveCount(1);
+});
+
 test("prompts work without the app's later part, and a card that needs it says so", async ({
   daemon,
   model,

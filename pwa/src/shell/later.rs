@@ -1,4 +1,4 @@
-//! The parts of the app that a first visit does not wait for.
+//! The parts of the app that are fetched only for the page that shows them, or after the first view.
 //!
 //! The build moves all code that only [`Output`], [`Control`], [`Parts`], [`Views`], [`Phone`], [`ContextMap`] or
 //! [`Decoder`] leads to into files of their own. So to take a view out of the first download, list it there and call it
@@ -115,16 +115,25 @@ fn decoder() -> Result<&'static Decoder, SplitLoaderError> {
     Ok(&Decoder(phone::decode))
 }
 
-/// Loads the code that the first page waits for, beside whatever else the start takes.
+/// Loads what the first page waits for, beside whatever else the start takes.
 pub fn begin_page(is_session: bool) -> Promise {
     wasm_bindgen_futures::future_to_promise(async move {
-        Ok(if is_session { output().await.is_ok() } else { control().await.is_ok() }.into())
+        Ok(if is_session { output().await.is_ok() } else { styled_control().await.is_some() }.into())
     })
+}
+
+async fn styled_control() -> Option<&'static Control> {
+    let styles = begin_styles("control.css");
+    with_styles(styles, control().await.ok()).await
 }
 
 /// Resolves once the style sheet applies, so that nothing is seen without it.
 async fn add_styles(name: &str) -> Option<()> {
-    let first = document().query_selector("link[href$='/app.css']").ok()??;
+    let sheet_of = |name| document().query_selector(&format!("link[href$='/{name}']")).ok()?;
+    if sheet_of(name).is_some() {
+        return Some(());
+    }
+    let first = sheet_of("app.css")?;
     let sheet: HtmlElement = first.clone_node().ok()?.unchecked_into();
     sheet.set_attribute("href", &asset(name)).ok()?;
     let loaded = Promise::new(&mut |resolve, reject| {
@@ -138,6 +147,11 @@ async fn add_styles(name: &str) -> Option<()> {
 /// The same, beside the code. It resolves to whether the style sheet applies.
 fn begin_styles(name: &'static str) -> Promise {
     wasm_bindgen_futures::future_to_promise(async move { Ok(add_styles(name).await.is_some().into()) })
+}
+
+/// Waits for them even if the code failed, so that the next try finds the sheet loaded or gone.
+async fn with_styles<P>(styles: Promise, code: Option<P>) -> Option<P> {
+    JsFuture::from(styles).await.ok()?.is_truthy().then_some(code?)
 }
 
 type Loading<P> = Pin<Box<dyn Future<Output = Option<&'static P>>>>;
@@ -167,14 +181,7 @@ impl Later<Views> {
 
 impl Later<Control> {
     pub fn control() -> Self {
-        Self::new(|| {
-            Box::pin(async {
-                // Side by side, since the page at `/` waits for both.
-                let styles = begin_styles("control.css");
-                let loaded = control().await.ok()?;
-                JsFuture::from(styles).await.ok()?.is_truthy().then_some(loaded)
-            })
-        })
+        Self::new(|| Box::pin(styled_control()))
     }
 }
 
@@ -195,8 +202,7 @@ impl Later<ContextMap> {
         Self::new(|| {
             Box::pin(async {
                 let styles = begin_styles("context.css");
-                let loaded = context_map().await.ok()?;
-                JsFuture::from(styles).await.ok()?.is_truthy().then_some(loaded)
+                with_styles(styles, context_map().await.ok()).await
             })
         })
     }
