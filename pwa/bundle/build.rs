@@ -13,6 +13,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use sha2::{Digest, Sha256};
 
 const TARGET: &str = "wasm32-unknown-unknown";
+const LOADER_IMPORT: &str = r#"import { initSync } from "./app.js";"#;
 const HTML: &str = "text/html; charset=utf-8";
 
 /// All that the app is made from, relative to the workspace.
@@ -54,6 +55,9 @@ fn main() -> Result<()> {
     let parts = out.join("split");
     let modules_of = split(&compile(&workspace, &out, release)?, &parts)?;
     let (glue, wasm) = bind(&parts.join("first.wasm"), release)?;
+    // One file, since every request delays the start. The glue then imports the loader from itself.
+    let loader = fs::read_to_string(parts.join("app.js"))?;
+    let glue = glue + "\n" + loader.strip_prefix(LOADER_IMPORT).context("the parts' loader has changed")?;
     let statics = workspace.join("pwa/static");
     let made = |name: &str, content_type, bytes| File { name: name.into(), content_type, bytes };
     let read = |folder: &Path, name: &str, content_type| {
@@ -82,7 +86,6 @@ fn main() -> Result<()> {
         made("app.js", "text/javascript", glue.into_bytes()),
         made("app.css", "text/css", styles(&["style", "style/themes"])?),
         made("views.css", "text/css", styles(&["style/views"])?),
-        read(&parts, "later.js", "text/javascript")?,
         copied("boot.js", "text/javascript")?,
         made("control.css", "text/css", styles(&["style/control"])?),
         made("context.css", "text/css", styles(&["style/context"])?),
@@ -90,7 +93,7 @@ fn main() -> Result<()> {
         copied("phone.js", "text/javascript")?,
         read(&workspace.join("pwa/worker"), "worker.js", "text/javascript")?,
         made("sandbox.html", HTML, sandbox.into_bytes()),
-        copied("theme.js", "text/javascript")?,
+        made("head.js", "text/javascript", (text("compile.js")? + &text("theme.js")?).into_bytes()),
         copied("icon.svg", "image/svg+xml")?,
         copied("icon-working.svg", "image/svg+xml")?,
         copied("icon-waiting.svg", "image/svg+xml")?,
@@ -181,7 +184,7 @@ fn split(module: &Path, folder: &Path) -> Result<HashMap<String, Vec<String>>> {
     let mut options = wasm_split_cli_support::Options::new(&whole);
     options.output_dir = folder;
     options.main_out_path = &first;
-    options.link_name = "./later.js";
+    options.link_name = "./app.js";
     options.main_module = "./app.js";
     let split = wasm_split_cli_support::transform(options)
         .map_err(|error| anyhow!("could not split the app: {error:?}"))?;

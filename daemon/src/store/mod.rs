@@ -113,6 +113,8 @@ impl Store {
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;
              PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 8388608;",
         )?;
+        // In KiB. The system caches the file too, and SQLite would keep its 2 MB for as long as the daemon idles.
+        db.pragma_update(None, "cache_size", -256)?;
         db.set_prepared_statement_cache_capacity(64);
         let epoch = Epoch::random();
         let transaction = db.transaction()?;
