@@ -64,7 +64,7 @@ test("it is installable, starts with no network on what it last saw, and keeps a
   await phone.expectInstalled();
   const devTools = await phone.context.newCDPSession(phone.page);
   expect(await devTools.send("Page.getInstallabilityErrors")).toEqual({ installabilityErrors: [] });
-  await expect.poll(() => phone.stored()).toMatch(/Remember this/);
+  await expect.poll(() => phone.stored()).toMatch(/\\"text\\":\\"Remember this/);
   await expect
     .poll(() => phone.stored())
     .toMatch(/\[{\\"id\\":\\"\w+\\",\\"seq\\":\d+,\\"title\\":\\"Before the tunnel/);

@@ -36,7 +36,12 @@ pub fn keep(app: &'static App) {
     });
     create_effect(move || {
         let (route, is_connected) = (app.route.get_clone(), app.is_connected());
-        untrack(|| if is_connected { follow(app, route) } else { recall(app, route) });
+        if is_connected {
+            untrack(|| follow(app, route));
+        } else if !matches!(route, Route::Session(_)) || app.output.is_loaded() {
+            // Only a session that is watched takes a copy, and its page starts to watch once its code is here.
+            untrack(|| recall(app, route));
+        }
     });
 }
 
