@@ -2,6 +2,7 @@
 
 import { randomBytes } from "node:crypto";
 
+import { search } from "../browser/support/control.js";
 import { bothSides, expect, holdTurn, installAgent, inTurn, KiB, range, sql, test as base } from "./limits.js";
 
 const test = base.extend({
@@ -73,6 +74,14 @@ test("4,000 characters of an answer, a reason or a comment", async ({ computer, 
   await expectFull(tab.page.getByRole("textbox", { name: /^Comment/ }));
 });
 
+test("200 characters in the palette", async ({ show, tab }) => {
+  await show();
+  await search(tab, "x".repeat(199));
+  const field = tab.page.getByRole("combobox", { name: "Search" });
+  await field.pressSequentially("yz");
+  await expect(field).toHaveValue(/^x{199}y$/);
+});
+
 for (const [scene, limit] of Object.entries({ rows: 200, columns: 12 })) {
   test(`${limit} ${scene} in a table that becomes a component`, async ({ client, show, tab }) => {
     const session = await show({ agent: "fake" });
@@ -103,6 +112,29 @@ test("200 rows in the page", async ({ show, tab }) => {
     [200, 1],
     [200, 0],
   ]);
+});
+
+/** Runs in the page. It scrolls up through all the rows that the app holds, and gives the first one's id. */
+async function firstHeld(viewport) {
+  do {
+    viewport.scrollTo(0, 0);
+    viewport.dispatchEvent(new Event("scroll"));
+    // The app draws any rows that it holds in a timer before this one.
+    await new Promise((resolve) => setTimeout(resolve));
+  } while (viewport.scrollTop > 0);
+  return Number(viewport.querySelector("[data-entry]").dataset.entry);
+}
+
+test("1,000 rows held", async ({ show, stoppedDaemon: daemon, tab }) => {
+  const firsts = await bothSides(1000, async (rows) => {
+    await show();
+    await tab.send(`/history ${rows - 2}`);
+    await expect(tab.rows("turn_end")).toBeInViewport();
+    // So that none can be fetched again.
+    daemon.program.signal("SIGSTOP");
+    return tab.transcript.evaluate(firstHeld).finally(() => daemon.program.signal("SIGCONT"));
+  });
+  expect(firsts).toEqual([1, 1001 - 399]);
 });
 
 for (const [what, limit, parent] of [
@@ -138,6 +170,32 @@ test("a message of 8 KiB from an artifact", async ({ computer, show, tab }) => {
   await expect(tab.page.getByRole("figure").locator(".caption.bad")).toHaveText(/^x+…$/);
 });
 
+/** Draws an artifact. It gives a way to run a script there, at a time that the app then reads from its clock. */
+async function drawArtifact({ computer, show, tab }) {
+  const { call } = await holdTurn(computer, await show({ agent: "fake" }));
+  await call("emit_artifact", { title: "Page", alt: "A page", html: "<p>Page</p>" });
+  const inside = tab.page.getByRole("figure").frameLocator("iframe").frameLocator("iframe").getByText("Page");
+  await expect(inside).toBeVisible();
+  // This listener comes after the app's.
+  await tab.page.evaluate(() => addEventListener("message", ({ data }) => (window.lastHeard = data)));
+  const began = Date.now();
+  return async (millis, prompt) => {
+    await tab.page.clock.setFixedTime(began + millis);
+    await inside.evaluate((_, text) => window.host.prompt(text), prompt);
+    await expect.poll(() => tab.page.evaluate(() => window.lastHeard)).toContain(`"${prompt}"`);
+  };
+}
+
+test("two messages a second from an artifact, and a prompt of 2,000 characters", async ({ computer, show, tab }) => {
+  const ask = await drawArtifact({ computer, show, tab });
+  const request = tab.page.getByRole("group", { name: /^The page asks/ });
+  await ask(0, "é".repeat(2001));
+  await ask(499, "Too soon");
+  await expect(request).toHaveCount(0);
+  await ask(500, "é".repeat(2000));
+  await expect(request).toContainText("é".repeat(2000));
+});
+
 test("100 prompts recalled, of 4,000 bytes", async ({ show, tab }) => {
   await show({ agent: "fake", prompt: "hold" });
   const earlier = range(99, (n) => `Prompt ${n}`);
@@ -166,6 +224,23 @@ test("200 read marks, and 20 sessions to show offline", async ({ show, tab }) =>
     await expect.poll(async () => (await local(tab, "seen")).match(/^\w+/gm)).toEqual(marked);
     await expect.poll(() => record(tab, `seen/${daemon}/opened`)).toEqual(opened);
   }
+});
+
+test("60 entries, or 256 KiB, of a session to show offline", async ({ show, tab }) => {
+  const keptAfter = async (agent, prompt) => {
+    const session = await show({ agent });
+    await tab.send(prompt);
+    const [{ daemon }] = await record(tab, "pairings");
+    const kept = async () => JSON.parse((await records(tab, "get", `seen/${daemon}/session/${session}`)) ?? "{}").entries;
+    await expect.poll(async () => (await kept())?.at(-1)?.kind.type).toBe("turn_end");
+    return kept();
+  };
+  // The prompt and the turn's end are two more.
+  expect((await bothSides(58, (steps) => keptAfter("demo", `/history ${steps}`))).map(([{ id }]) => id)).toEqual([1, 2]);
+  // A notice follows this agent's first reply.
+  const room = 256 * KiB - (await keptAfter("fake", "text 1")).at(-2).text.length;
+  const copies = await bothSides(room, (length) => keptAfter("fake", `text ${length}`));
+  expect(copies.map((entries) => entries.findIndex(({ kind }) => kind.type === "text"))).toEqual([1, 0]);
 });
 
 test("200 sessions in the list that is kept", async ({ client, computer, stoppedDaemon: daemon, tab }) => {

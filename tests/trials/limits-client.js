@@ -79,6 +79,14 @@ export class Client {
     return outcome.message ?? outcome.session ?? outcome.type ?? outcome;
   }
 
+  async entries(session) {
+    return (await this.request({ type: "watch", session })).entries;
+  }
+
+  act(session, action) {
+    return this.command({ type: "session", session, action });
+  }
+
   newSession(folder, more) {
     return this.command({ type: "new_session", agent: "demo", folder, trust: true, ...more });
   }
@@ -97,6 +105,22 @@ export function dial(to) {
   const socket = createConnection(typeof to === "number" ? { host: "127.0.0.1", port: to } : to).on("error", () => {});
   closers.push(() => socket.destroy());
   return socket;
+}
+
+/** The first thing that comes on a socket, or "closed". */
+export function heardOn(socket) {
+  return new Promise((resolve) => {
+    const closed = () => resolve("closed");
+    socket.once("close", closed).once("data", (bytes) => {
+      socket.off("close", closed);
+      resolve(String(bytes));
+    });
+  });
+}
+
+export function get(socket, path, headers = "") {
+  socket.write(`GET ${path} HTTP/1.1\r\nHost: 127.0.0.1\r\n${headers}\r\n`);
+  return heardOn(socket);
 }
 
 /** `heard` gets each message, and then nothing once the connection has closed. */
@@ -176,6 +200,36 @@ function agree({ privateKey }, theirs) {
   const key = { kty: "OKP", crv: "X25519", x: theirs.toString("base64url") };
   return crypto.diffieHellman({ privateKey, publicKey: crypto.createPublicKey({ format: "jwk", key }) });
 }
+
+/** Holds a route on a relay as a daemon does over WebSocket, and gives it. `serve` gets a socket for each viewer. */
+export async function holdRoute(port, serve) {
+  const open = (headers) => {
+    const socket = new WebSocket(`ws://127.0.0.1:${port}/v1/daemon`, { headers });
+    closers.push(() => socket.close());
+    return Object.assign(socket, { binaryType: "arraybuffer" });
+  };
+  const [control, keys] = [open({}), crypto.generateKeyPairSync("x25519")];
+  const say = (message) => control.send(encode(message));
+  const next = async () => JSON.parse(Buffer.from((await once(control, "message"))[0].data));
+  const [own, host] = [publicBytes(keys), "127.0.0.1"];
+  const mac = crypto.createHmac("sha256", agree(keys, Buffer.from((await next()).key, "base64url")));
+  mac.update("pleat route proof").update(own).update(sha256(Buffer.from(`pleat host${host}`)));
+  say({ type: "claim", key: own.toString("base64url"), proof: mac.digest("base64url"), host });
+  await next();
+  control.addEventListener("message", ({ data }) => {
+    const viewer = open({ "pleat-ticket": JSON.parse(Buffer.from(data)).ticket });
+    viewer.addEventListener("open", () => serve(viewer));
+  });
+  const signsOfLife = setInterval(() => say({}), 5000);
+  closers.push(() => clearInterval(signsOfLife));
+  return sha256(Buffer.from("pleat route"), own).toString("base64url", 0, 16);
+}
+
+/** The headers that ask for a WebSocket. */
+export const UPGRADE = [
+  "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n",
+  `Sec-WebSocket-Key: ${crypto.randomBytes(16).toString("base64")}\r\n`,
+].join("");
 
 /** A new device's side of pairing. `finish` takes the daemon's answer, and gives a cipher for each direction. */
 function handshake(daemon, secret) {

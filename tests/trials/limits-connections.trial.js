@@ -1,10 +1,9 @@
 // The limits on clients, devices, pushes and relays.
 
-import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { join } from "node:path";
 
-import { Client, dial, framed } from "./limits-client.js";
+import { Client, dial, framed, get, heardOn, UPGRADE } from "./limits-client.js";
 import {
   beginFake,
   bothSides,
@@ -24,15 +23,6 @@ const STATUS = { type: "status" };
 const repeated = (count, outcome, last) => [...range(count, () => outcome), last];
 const kinds = (replies) => replies.map((reply) => reply.type ?? reply);
 
-/** The first thing that comes on a socket, or "closed". */
-const heardOn = (socket) =>
-  new Promise((resolve) => socket.once("data", (bytes) => resolve(String(bytes))).once("close", () => resolve("closed")));
-
-function get(socket, path, headers = "") {
-  socket.write(`GET ${path} HTTP/1.1\r\nHost: 127.0.0.1\r\n${headers}\r\n`);
-  return heardOn(socket);
-}
-
 test("256 commands at once", async ({ computer, start }) => {
   await start(128);
   const clients = await inTurn(range(257), () => Client.ofCommandLine(computer));
@@ -41,12 +31,19 @@ test("256 commands at once", async ({ computer, start }) => {
   expect(await clients[0].request(STATUS)).toMatchObject(STATUS);
 });
 
+/** Starts the daemon, and connects so many tool servers in turn, after one that a turn has. It gives which are served. */
+async function toolServers({ computer, start }, cap, count) {
+  const { ticket } = await holdTurn(computer, await beginFake({ computer, start }, cap));
+  return inTurn(range(count), async () => Boolean(await Client.ofTools(computer, ticket)("no_such_tool", {})));
+}
+
 test("the agents' tool servers take none of those seats", async ({ computer, start }) => {
-  await holdTurn(computer, await beginFake({ computer, start }, 128));
-  const { ticket } = JSON.parse(computer.read("held.json"));
-  const servers = await inTurn(range(256), () => Client.ofTools(computer, ticket));
-  expect(await servers.at(-1)("no_such_tool", {})).toHaveProperty("Err");
+  expect(await toolServers({ computer, start }, 128, 256)).toEqual(range(256, () => true));
   expect(await computer.pleat(["ls"])).toContain("hold");
+});
+
+test("10,000 connections to the socket", async ({ computer, start }) => {
+  expect(await toolServers({ computer, start }, 512, 10_000)).toEqual(repeated(9_999, true, false));
 });
 
 test("256 browsers on loopback", async ({ start, tab }) => {
@@ -206,9 +203,7 @@ test("4,096 HTTP connections to a relay", async ({ startRelay }) => {
 
 test("1,024 daemons that have yet to prove a route", async ({ startRelay }) => {
   const { port } = await startRelay(128, "--max-per-address", "100000");
-  const key = `Sec-WebSocket-Key: ${randomBytes(16).toString("base64")}`;
-  const upgrade = `Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n${key}\r\n`;
-  const answers = await inTurn(range(1025), () => get(dial(port), "/v1/daemon", upgrade));
+  const answers = await inTurn(range(1025), () => get(dial(port), "/v1/daemon", UPGRADE));
   expect(answers).toEqual(repeated(1024, saying("HTTP/1.1 101"), saying("HTTP/1.1 503")));
   Client.closeAll();
 });

@@ -1,10 +1,30 @@
 // The limits on the context: its dials, its size, the gateway and conductors.
 
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import * as fs from "node:fs";
-import { buffer } from "node:stream/consumers";
+import { text as allOf } from "node:stream/consumers";
 
-import { API_KEY } from "../browser/support/model.js";
-import { bothSides, expect, holdTurn, installAgent, inTurn, KiB, MiB, range, saying, test, UNCAPPED } from "./limits.js";
+import { register } from "../../daemon/src/agents/claude/context/plugin/index.js";
+import { claude } from "../browser/support/agents/claude.js";
+import { codex } from "../browser/support/agents/codex.js";
+import { pi } from "../browser/support/agents/pi.js";
+import { codeIn } from "../browser/support/context.js";
+import { text, tool } from "../browser/support/model.js";
+import { built } from "../browser/support/processes.js";
+import {
+  beginReal,
+  completing,
+  completionOf,
+  holdSteered,
+  installGemini,
+  installReal,
+  installScorer,
+  LOG,
+  requestWith,
+  score,
+} from "./limits-steering.js";
+import { bothSides, cappedAt, expect, inTurn, KiB, MiB, range, saying, test, UNCAPPED } from "./limits.js";
 
 test("the budget and the tail", async ({ computer, start }) => {
   const session = await (await start(64)).newSession(computer.folder);
@@ -42,35 +62,12 @@ test("a record of 512 MiB", async ({ computer, start }) => {
   expect((await report()).remark).toContain("it is over 512 MiB");
 });
 
-/** Begins a steered turn of a stand-in for Gemini CLI. Its provider answers each request with that request's length. */
+/** Starts the daemon, and begins a steered turn of the stand-in for Gemini CLI. */
 async function beginSteered({ computer, listen, start }, cap) {
-  const provider = await listen(async (request, response) => response.end(String((await buffer(request)).length)));
-  Object.assign(computer.env, { GEMINI_API_KEY: API_KEY, GOOGLE_GEMINI_BASE_URL: `http://${provider}` });
-  installAgent(computer, "gemini");
+  await installGemini({ computer, listen });
   const client = await start(cap);
-  const session = await client.newSession(computer.folder, { agent: "gemini" });
-  const context = (...args) => computer.pleat(["context", session, ...args]);
-  await context("set", "steering", "on");
-  await context("set", "tail", "0");
-  const { gateway, call } = await holdTurn(computer, session);
-  const url = `${gateway}/v1beta/models/any:streamGenerateContent?alt=sse`;
-  const post = async (body) => (await fetch(url, { method: "POST", body, headers: { "x-goog-api-key": API_KEY } })).json();
-  return { call, client, context, post, session };
+  return { client, ...(await holdSteered({ client, computer })) };
 }
-
-const step = (output, n) => [
-  { role: "model", parts: [{ functionCall: { name: "read_file", id: `c${n}`, args: {} } }] },
-  { role: "user", parts: [{ functionResponse: { name: "read_file", id: `c${n}`, response: { output } } }] },
-];
-
-/** A prompt, and then a call and its result for each of the `outputs`. */
-function requestWith(outputs, prompts = ["Begin"]) {
-  const contents = [{ role: "user", parts: prompts.map((text) => ({ text })) }, ...outputs.flatMap(step)];
-  const tools = [{ functionDeclarations: ["read_file", "mcp_pleatui_recall"].map((name) => ({ name })) }];
-  return JSON.stringify({ contents, tools, systemInstruction: { parts: [{ text: "You are Gemini CLI." }] } });
-}
-
-const LOG = "A line of an ordinary log. ".repeat(20);
 
 test("a request of 128 MiB through the gateway", async ({ computer, listen, start }) => {
   const { post } = await beginSteered({ computer, listen, start }, 768);
@@ -101,10 +98,71 @@ test("32 codes, and 36 KB, in one recall", async ({ computer, listen, start }) =
   const [whole, longer, ...codes] = blocks.flatMap(({ digest }) => digest?.slice(2, 8) ?? []);
   expect((await call("recall", { codes: [whole] })).Ok).toMatch(/^x{36000}$/);
   expect((await call("recall", { codes: [longer] })).Ok).toMatch(/^x{36000}\n\n\[It goes on/);
-  for (const [tool, done] of Object.entries({ recall: `[${codes[31]}]`, unfold: "Unfolded 32 of 32" })) {
-    const verdicts = await bothSides(32, (count) => call(tool, { codes: codes.slice(0, count) }));
+  for (const [name, done] of Object.entries({ recall: `[${codes[31]}]`, unfold: "Unfolded 32 of 32" })) {
+    const verdicts = await bothSides(32, (count) => call(name, { codes: codes.slice(0, count) }));
     expect(verdicts).toEqual([{ Ok: saying(done) }, { Err: saying("1 to 32 strings") }]);
   }
+});
+
+for (const [agent, limit] of [
+  [claude, 480_000],
+  [codex, 30_000],
+  [pi, 20_000],
+]) {
+  test(`${limit / 1000} KB in one recall by ${agent.id}`, async ({ computer, model, start }) => {
+    installReal(computer, agent);
+    await start(128);
+    const recalled = await bothSides(limit, async (length) => {
+      const { context, fold, turn } = await beginReal({ computer, model }, agent, { reply: "x".repeat(length) });
+      expect(await fold()).toMatchObject({ code: 0 });
+      const { digest } = JSON.parse(await context("--json")).blocks.find(({ folded }) => folded);
+      await model.reply([tool(`${agent.drawPrefix}recall`, { codes: [codeIn(digest)] })]);
+      await turn([text("Recalled.")], {});
+      const heard = await model.lastHeard();
+      return [heard.match(/x{1000,}/g).map((run) => run.length), heard.includes("It goes on")];
+    });
+    expect(recalled).toEqual([
+      [[limit], false],
+      [[limit], true],
+    ]);
+  });
+}
+
+test("99,000 characters in a result that is folded before it is sent", async () => {
+  // Claude Code shortens so long a result by itself, so this stands in for it.
+  const hooks = {};
+  register((name, ...rest) => ((hooks[name] = rest.at(-1)), { catch() {} }));
+  const host = { http: { fetch: async () => ({ ok: true, text: '"Digest"' }) }, session: { append: async () => ({}) } };
+  const sent = await bothSides(99_000, (length) => {
+    const content = [{ type: "tool_result", tool_use_id: "call", content: "語".repeat(length) }];
+    return hooks["session.append"](host, { message: { content } }, ({ message }) => message.content[0].content.length);
+  });
+  expect(sent).toEqual(["Digest".length, 99_001]);
+});
+
+const row = (type, payload) => `${JSON.stringify({ timestamp: "2026-01-01T00:00:00Z", type, payload })}\n`;
+
+test("1,000 forks back, for Codex", async ({ computer, start }) => {
+  const client = await start(128);
+  let base;
+  for (const n of range(1002)) {
+    const prompt = { type: "message", id: `m${n}`, role: "user", content: [{ type: "input_text", text: `Prompt ${n}` }] };
+    const item = { type: "UserMessage", id: `m${n}`, content: [{ type: "text", text: "Hi" }] };
+    const rows = [
+      row("session_meta", { id: `t-${n}`, cwd: computer.folder, source: "cli", history_base: base }),
+      row("event_msg", { type: "task_started", turn_id: `turn-${n}` }),
+      row("response_item", prompt),
+      row("event_msg", { type: "item_completed", item }),
+    ].join("");
+    computer.writeInHome(`.codex/sessions/2026/01/01/rollout-then-t-${n}.jsonl`, rows);
+    base = { thread_id: `t-${n}`, end_byte_offset: rows.length };
+  }
+  const firsts = await bothSides(1000, async (n) => {
+    const session = await client.command({ type: "open_terminal_session", agent: "codex", conversation: `t-${n}` });
+    const { blocks } = JSON.parse(await computer.pleat(["context", session, "--json"]));
+    return blocks.find(({ kind }) => kind === "user").preview;
+  });
+  expect(firsts).toEqual(["Prompt 0", "Prompt 1"]);
 });
 
 /** Of the result of call `n`. The system prompt and the user's come first. */
@@ -143,6 +201,31 @@ test("a conductor's hold of 2 s", async ({ computer, listen, start }) => {
     return JSON.parse(await context("--json")).conductor;
   });
   expect(conductors).toMatchObject(range(2, () => ({ hold_ms: 2000, timeouts: 1 })));
+});
+
+test("4 MiB from a side completion, and from a scorer", async ({ computer, listen, start }) => {
+  // The names of the reply's blocks count too.
+  const lengths = [4 * MiB - KiB, 4 * MiB + 1];
+  const conductors = lengths.map((length) => completing(computer, `text-${length}`, `text ${length}`));
+  computer.configure(conductors.join("") + installScorer(computer));
+  const { client, context } = await beginSteered({ computer, listen, start }, 128);
+  const [fits, over] = await inTurn(lengths, (length) => completionOf(computer, context, `text-${length}`));
+  expect([fits.text?.length >= lengths[0], over.error]).toEqual([true, saying("cut short at 4 MiB")]);
+  const rankings = await bothSides(4 * MiB, (length) => score({ client, computer }, { length }));
+  expect(rankings).toEqual([saying("Scorer: scorer.cjs."), saying("Going by age")]);
+});
+
+test("256 MiB that a program leaves unread", async ({ computer }) => {
+  // A pipe holds a little, so one byte more would not do.
+  const ends = await inTurn([256 * MiB, 257 * MiB], async (length) => {
+    const reader = `until [ -e ${length} ]; do sleep 0.1; done; head -c ${length} | wc -c`;
+    const [first, ...rest] = [...cappedAt(384), built("pleat"), "keep", "--", "sh", "-c", reader];
+    const keeper = spawn(first, rest, { cwd: computer.folder, env: computer.env });
+    keeper.stdin.on("error", () => {}).write(Buffer.alloc(length), (error) => error || computer.write(`${length}`, ""));
+    const [printed, warned] = await Promise.all([allOf(keeper.stdout), allOf(keeper.stderr), once(keeper, "exit")]);
+    return (printed + warned).trim();
+  });
+  expect(ends).toEqual([String(256 * MiB), saying("left 256 MiB of its input unread")]);
 });
 
 /** It puts a text of the given length in place of the first result, and shows the verdict as its status. */

@@ -6,7 +6,20 @@ import { join } from "node:path";
 import { crc32, deflateSync } from "node:zlib";
 
 import { installed } from "../browser/support/processes.js";
-import { beginFake, bothSides, expect, holdTurn, inTurn, MiB, range, saying, sql, test } from "./limits.js";
+import {
+  beginFake,
+  bothSides,
+  expect,
+  holdTurn,
+  installAgent,
+  inTurn,
+  KiB,
+  MiB,
+  range,
+  saying,
+  sql,
+  test,
+} from "./limits.js";
 
 const numbers = (...all) => Buffer.from(all.map((it) => it.toString(16).padStart(8, "0")).join(""), "hex");
 
@@ -96,6 +109,33 @@ test("64 calls in progress over ACP", async ({ computer, start }) => {
   expect(calls.map(({ status }) => status)).toEqual(range(129, () => "done"));
 });
 
+test("3 KiB of a call's output, inline", async ({ computer, start }) => {
+  computer.configure(installAgent(computer, "fake"));
+  const client = await start(64);
+  const session = await client.newSession(computer.folder, { agent: "fake" });
+  await bothSides(3 * KiB, (length) => computer.pleat(["send", session, `output ${length}`, "--wait"]));
+  const outputs = (await client.entries(session)).flatMap(({ kind }) => kind.output ?? []);
+  expect(outputs.map(({ preview, blob }) => [preview.length, Boolean(blob)])).toEqual([
+    [3 * KiB, false],
+    [3 * KiB, true],
+  ]);
+});
+
+test("8 lines, or 1 KiB, of a running call's output", async ({ computer, start }) => {
+  computer.configure(installAgent(computer, "fake"));
+  const client = await start(64);
+  for (const [scene, limit, piece] of [
+    ["printLines", 8, "x\n"],
+    ["printBytes", KiB, "x"],
+  ]) {
+    await bothSides(limit, async (count) => {
+      const session = await client.newSession(computer.folder, { agent: "fake", prompt: `${scene} ${count}` });
+      const shown = async () => (await client.entries(session)).at(-1).kind.output?.preview;
+      await expect.poll(shown).toBe((count > limit ? "…\n" : "") + piece.repeat(limit));
+    });
+  }
+});
+
 const fan = (edges) => `flowchart LR\n${range(edges, (n) => `a${n} --> b\n`).join("")}`;
 
 test("a component's picture of 8 MiB, and a diagram of 300 edges", async ({ computer, start }) => {
@@ -104,6 +144,20 @@ test("a component's picture of 8 MiB, and a diagram of 300 edges", async ({ comp
   expect(await bothSides(8 * MiB, draw)).toEqual([{ Ok: expect.any(String) }, { Err: saying("over 8 MiB") }]);
   const diagrams = await bothSides(300, (edges) => call("render_diagram", { text: fan(edges), alt: "A fan" }));
   expect(diagrams).toEqual([{ Ok: expect.any(String) }, { Err: saying("over 300 edges") }]);
+});
+
+test("a component's code of 32 KiB, and diff of 2,000 lines", async ({ computer, start }) => {
+  computer.commit({ old: "" });
+  const session = await beginFake({ computer, start }, 64);
+  const { call } = await holdTurn(computer, session);
+  await bothSides(32 * KiB, (length) => call("render_code", { text: "y".padStart(length, "x") }));
+  // The hunk's header is one of them.
+  const changed = (lines) => computer.write("old", "x\n".repeat(lines - 1));
+  await bothSides(2000, (lines) => call("render_diff", { items: [{ path: changed(lines) }] }));
+  const drawn = (await computer.stored(session)).entries.filter(({ kind }) => kind.type === "component");
+  const [code, diffs] = [drawn.slice(0, 2), drawn.slice(2)];
+  expect(code.map(({ kind }) => JSON.parse(kind.props).text)).toEqual(["y".padStart(32 * KiB, "x"), "x".repeat(32 * KiB)]);
+  expect(diffs.map(({ kind }) => kind.left_out ?? "")).toEqual(["", "Left out: 1 line."]);
 });
 
 const open = { open_terminal: { tab: "tab", size: [80, 24] } };

@@ -1,25 +1,47 @@
 // The time-outs of up to a minute. They are waited out side by side, by peers that take a little less and a little more.
 
 import { once } from "node:events";
+import * as fs from "node:fs";
+import { createServer as createSecureServer } from "node:https";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 
-import { installed } from "../browser/support/processes.js";
-import { Client, dial } from "./limits-client.js";
-import { expect, installAgent, saying, subscriptionAt, test } from "./limits.js";
+import { survivors } from "../browser/support/processes.js";
+import { certify } from "../browser/support/servers.js";
+import { Client, dial, get, holdRoute, UPGRADE } from "./limits-client.js";
+import { holdSteered, installGemini, LOG, requestWith } from "./limits-steering.js";
+import {
+  around,
+  expect,
+  folderWith,
+  holdTurn,
+  installAgent,
+  inTurn,
+  KiB,
+  MiB,
+  range,
+  saying,
+  slowGit,
+  subscriptionAt,
+  test,
+  waitOut,
+} from "./limits.js";
 
-/** In seconds. The margin is for a busy computer. */
-const around = (limit) => [limit - 2, limit + 2];
+/** The agent must also start Node. */
+const CHECKS = around(60, 8);
 
-/** Each has its limit, what to do with a peer that takes so long, and what comes of the quicker and the slower one. */
-const casesFor = ({ client, computer, daemon, host, pair, relay }) => ({
+/** A relay's 15 s begin with the first ping that it misses, which is sent within 5 s. */
+const SILENCES = [13, 22];
+
+const casesFor = ({ client, computer, daemon, host, pair, relay, repository, silenced }) => ({
   "a device's handshake": {
-    limit: 10,
+    seconds: around(10),
     attempt: async (seconds) => (await Client.ofDevice(await daemon.link(), () => delay(seconds * 1000))).greeting,
     outcomes: ["welcome", "closed"],
   },
   "a request to a relay": {
-    limit: 10,
+    seconds: around(10),
     async attempt(seconds) {
       const socket = dial(relay.port);
       const ended = Promise.race([once(socket, "data"), once(socket, "close")]);
@@ -31,7 +53,7 @@ const casesFor = ({ client, computer, daemon, host, pair, relay }) => ({
     outcomes: [true, false],
   },
   "a conductor's hello": {
-    limit: 10,
+    seconds: around(10),
     async attempt(seconds) {
       const session = await client.newSession(computer.folder);
       return computer.start(["context", session, "set", "conductor", `after-${seconds}`]).finished;
@@ -39,7 +61,7 @@ const casesFor = ({ client, computer, daemon, host, pair, relay }) => ({
     outcomes: [{ code: 0 }, { code: 1, stderr: saying("did not say hello within 10 seconds") }],
   },
   "a model server's list": {
-    limit: 5,
+    seconds: around(5),
     async attempt(seconds) {
       const servers = JSON.parse((await client.request({ type: "model_servers" })).servers);
       return servers.find(({ name }) => name === `after-${seconds}`).words;
@@ -47,7 +69,7 @@ const casesFor = ({ client, computer, daemon, host, pair, relay }) => ({
     outcomes: [saying("1 model"), saying("does not answer")],
   },
   "a push": {
-    limit: 15,
+    seconds: around(15),
     async attempt(seconds) {
       const device = await pair();
       await device.ask("access", { type: "subscribe", subscription: subscriptionAt(`http://${host}/${seconds}`) });
@@ -56,14 +78,14 @@ const casesFor = ({ client, computer, daemon, host, pair, relay }) => ({
     outcomes: [{ type: "done" }, saying("cannot reach the push service")],
   },
   "reading a folder": {
-    limit: 5,
-    attempt: (seconds) => askOfSlowGit({ computer, pair }, seconds, (ask) => ask({ marks: "" })),
+    seconds: around(5),
+    attempt: (seconds) => askAbout(repository(seconds), pair, (ask) => ask({ marks: "" })),
     outcomes: [{ marks: [["slow", "new"]] }, saying("took over 5 s to read")],
   },
   "the whole status": {
-    limit: 30,
+    seconds: around(30),
     attempt: (seconds) =>
-      askOfSlowGit({ computer, pair }, seconds, async (ask) => {
+      askAbout(repository(seconds), pair, async (ask) => {
         for (;;) {
           const { overview } = await ask({ overview: { seen: 0, is_browsing: true } });
           if (overview.version) return overview;
@@ -71,17 +93,92 @@ const casesFor = ({ client, computer, daemon, host, pair, relay }) => ({
       }),
     outcomes: [{ count: 1 }, { remark: saying("took git too long") }],
   },
+  "a button's operation": {
+    seconds: around(5),
+    async attempt(seconds) {
+      const [folder, tab] = [repository(seconds), await pair()];
+      const session = await tab.newSession(folder, { agent: "fake" });
+      await (await holdTurn(computer, session, folder)).call("emit_artifact", { title: "Page", alt: "A page", html: "Hi" });
+      const { id: entry, kind } = (await tab.entries(session)).find((it) => it.kind.type === "component");
+      return tab.act(session, { type: "use", entry, revision: kind.revision, control: { run: ["git_status", ""] } });
+    },
+    outcomes: ["shown", saying("took over 5 s to read")],
+  },
+  "an agent's session file": {
+    seconds: around(2, 1),
+    async attempt(seconds) {
+      const session = await client.newSession(computer.folder, { agent: "gemini" });
+      await computer.pleat(["send", session, `recordLate ${seconds}`, "--wait"]);
+      return (await computer.storedTexts(session, "notice")).some((it) => it.includes("could not read Gemini CLI's record"));
+    },
+    outcomes: [false, true],
+  },
+  "KILL after TERM": {
+    seconds: around(2, 1),
+    async attempt(seconds) {
+      const folder = folderWith(computer);
+      const session = await client.newSession(folder, { agent: "fake", prompt: `saveLate ${seconds}` });
+      const pid = async () => Number((await client.entries(session)).find(({ kind }) => kind.type === "text")?.text);
+      await expect.poll(pid).toBeGreaterThan(0);
+      const [own, { state }] = [await pid(), await client.request({ type: "watch", session })];
+      const agent = daemon.children().filter((it) => it.pid === own);
+      await client.act(session, { type: "stop", turn: state.turn.id });
+      await expect.poll(() => survivors(agent)).toEqual([]);
+      return fs.existsSync(join(folder, "saved"));
+    },
+    outcomes: [true, false],
+  },
+  "the daemon's welcome": {
+    seconds: around(15),
+    async attempt(seconds) {
+      const state = folderWith(computer);
+      const late = createServer(async (socket) => {
+        socket.on("error", () => {});
+        await delay(seconds * 1000);
+        socket.pipe(dial(join(computer.state, "daemon.sock"))).pipe(socket);
+      });
+      await once(late.listen(join(state, "daemon.sock")), "listening");
+      return computer.start(["ls"], { env: { PLEAT_HOME: state } }).finished.finally(() => late.close());
+    },
+    outcomes: [{ code: 0 }, { code: 1, stderr: saying("The daemon does not answer") }],
+  },
+  "a silent relay": {
+    seconds: SILENCES,
+    async attempt(seconds) {
+      const { program, url } = silenced[seconds];
+      program.signal("SIGSTOP");
+      await delay(seconds * 1000);
+      const { status } = await client.request({ type: "status" });
+      program.signal("SIGCONT");
+      return JSON.parse(status).relays.find((it) => it.url === url).connected;
+    },
+    outcomes: [true, false],
+  },
+  "a relay passing on one frame": {
+    seconds: around(30, 4),
+    async attempt(seconds) {
+      // More than the sockets between hold.
+      const route = await holdRoute(relay.port, (viewer) => range(512, () => viewer.send(Buffer.alloc(32 * KiB))));
+      const viewer = dial(relay.port);
+      await get(viewer, `/v1/connect/${route}`, UPGRADE);
+      viewer.pause();
+      await delay(seconds * 1000);
+      for await (const bytes of viewer) {
+        if (bytes.includes("took too long")) return "closed";
+        if (viewer.bytesRead > 16 * MiB) return "whole";
+      }
+      return "lost";
+    },
+    outcomes: ["whole", "closed"],
+  },
   "checking an agent": {
-    limit: 60,
+    seconds: CHECKS,
     attempt: (seconds) => client.request({ type: "menu", agent: `after-${seconds}`, folder: computer.folder }),
     outcomes: [{ type: "menu" }, saying("did not answer within 60 s")],
   },
 });
 
-async function askOfSlowGit({ computer, pair }, seconds, use) {
-  const folder = computer.makeFolder(`slow-${seconds}`);
-  computer.git("init", "--quiet", folder);
-  computer.write(join(folder, "slow"), String(seconds));
+async function askAbout(folder, pair, use) {
   const tab = await pair();
   const session = await tab.newSession(folder);
   return use((query) => tab.ask("workspace", query, session));
@@ -97,18 +194,35 @@ test("time-outs", async ({ computer, listen, pair, start, startRelay, stoppedDae
   const tables = [
     ...around(10).map((seconds) => `[conductors.after-${seconds}]\ncommand = ${hello(seconds)}\n`),
     ...around(5).map((seconds) => `[model_servers.after-${seconds}]\nurl = "http://${host}/${seconds}/v1"\n`),
-    ...around(60).map((seconds) => installAgent(computer, `after-${seconds}`, seconds)),
+    ...CHECKS.map((seconds) => installAgent(computer, `after-${seconds}`, seconds)),
+    installAgent(computer, "fake"),
   ];
   computer.configure(`push_hosts = ["${host}"]\n${tables.join("")}`);
-  const git = `#!/bin/sh\n[ "$1" = status ] && sleep "$(cat slow)"\nexec '${installed("git")}' "$@"\n`;
-  computer.write(join(computer.makeFolder("slow-bin"), "git"), git, 0o755);
-  computer.env.PATH = `${computer.home}/slow-bin:${computer.env.PATH}`;
-
-  const cases = casesFor({ client: await start(128), computer, daemon, host, pair, relay: await startRelay(32) });
-  const run = async ([name, { limit, attempt, outcomes }]) =>
-    expect.soft(await Promise.all(around(limit).map(attempt)), name).toMatchObject(outcomes);
-  await Promise.all(Object.entries(cases).map(run));
+  await installGemini({ computer, listen });
+  const repository = slowGit(computer, "status");
+  const [relay, quicker, slower] = await inTurn(range(3), () => startRelay(32));
+  daemon.flags = ["--relay", quicker.url, "--relay", slower.url];
+  const [client, silenced] = [await start(192), { [SILENCES[0]]: quicker, [SILENCES[1]]: slower }];
+  await waitOut(casesFor({ client, computer, daemon, host, pair, relay, repository, silenced }));
 });
+
+for (const seconds of around(10)) {
+  test(`10 s for the gateway to reach a provider that takes ${seconds}`, async ({ computer, listen, start }) => {
+    const { cert, key } = certify(computer.home, "127.0.0.1");
+    const keys = { cert: fs.readFileSync(cert), key: fs.readFileSync(key) };
+    const provider = createSecureServer(keys, (_, response) => response.end('"reached"'));
+    const late = createServer({ pauseOnConnect: true }, (socket) => {
+      setTimeout(() => provider.emit("connection", socket), seconds * 1000);
+    });
+    await once(late.listen(0, "127.0.0.1").unref(), "listening");
+    await installGemini({ computer, listen });
+    computer.env.GOOGLE_GEMINI_BASE_URL = `https://127.0.0.1:${late.address().port}`;
+    computer.env.SSL_CERT_FILE = cert;
+    const { post } = await holdSteered({ client: await start(64), computer });
+    const answer = await post(requestWith([LOG])).finally(() => late.close());
+    expect(answer).toEqual(seconds < 10 ? "reached" : { error: { code: 502, message: saying("cannot reach the model's provider") } });
+  });
+}
 
 for (const seconds of around(5)) {
   test(`5 s for a login shell that takes ${seconds}`, async ({ computer, start }) => {

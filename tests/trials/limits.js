@@ -2,8 +2,9 @@
 
 import { createECDH, randomBytes } from "node:crypto";
 import { once } from "node:events";
+import { mkdtempSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 
 import { mebibytes } from "../bench/usage.js";
@@ -19,7 +20,7 @@ export const [KiB, MiB] = [2 ** 10, 2 ** 20];
 const AGENT = fileURLToPath(new URL("limits-agent.js", import.meta.url));
 
 /** It counts the heap and the threads' stacks. It is a soft limit, so that an agent can lift what it inherits. */
-const cappedAt = (cap) => [installed("prlimit"), `--data=${cap * MiB}:`];
+export const cappedAt = (cap) => [installed("prlimit"), `--data=${cap * MiB}:`];
 
 export const UNCAPPED = [installed("prlimit"), "--data=unlimited:"];
 
@@ -94,6 +95,41 @@ export async function inTurn(items, attempt) {
 /** What comes of the limit itself, and then of one more. */
 export const bothSides = (limit, attempt) => inTurn([limit, limit + 1], attempt);
 
+/**
+ * Waits out time-outs side by side. Each has the `seconds` that a quicker and a slower peer take, what to do with such
+ * a peer, and what comes of the two.
+ */
+export async function waitOut(cases) {
+  const waits = Object.entries(cases).map(async ([name, { seconds, attempt, outcomes }]) => {
+    const tried = seconds.map((it) => attempt(it).catch((error) => error));
+    expect.soft(await Promise.all(tried), name).toMatchObject(outcomes);
+  });
+  await Promise.all(waits);
+}
+
+/** In seconds. The margin is for a busy computer. */
+export const around = (limit, margin = 2) => [limit - margin, limit + margin];
+
+/** A new folder within the project. */
+export function folderWith(computer, files = {}) {
+  const folder = mkdtempSync(join(computer.folder, "case-"));
+  Object.entries(files).forEach(([name, content]) => computer.write(join(folder, name), String(content)));
+  return folder;
+}
+
+/** Makes one command of git's slow. It gives a way to make a repository in which that takes so many seconds. */
+export function slowGit(computer, command) {
+  const git = `#!/bin/sh\n[ "$1" = ${command} ] && sleep "$(cat slow)"\nexec '${installed("git")}' "$@"\n`;
+  computer.write(join(computer.makeFolder("slow-bin"), "git"), git, 0o755);
+  computer.env.PATH = `${computer.home}/slow-bin:${computer.env.PATH}`;
+  return (seconds) => {
+    const folder = folderWith(computer, { slow: seconds });
+    computer.git("-C", folder, "init", "--quiet");
+    computer.git("-C", folder, "commit", "--quiet", "--allow-empty", "--message=First");
+    return folder;
+  };
+}
+
 export const saying = (words) => expect.stringContaining(words);
 
 /** Runs SQL on the daemon's database. A query may count with `numbers`, which has `i` from 1 to `count`. */
@@ -127,9 +163,10 @@ export async function beginFake({ computer, start }, cap) {
 }
 
 /** Has that agent hold a turn open, and gives its gateway's address and a way to call Pleat's tools as it would. */
-export async function holdTurn(computer, session) {
+export async function holdTurn(computer, session, folder = computer.folder) {
+  const held = () => computer.read(relative(computer.folder, join(folder, "held.json")));
   await computer.pleat(["send", session, "hold"]);
-  await expect.poll(() => computer.read("held.json")).toMatch(/}$/);
-  const { gateway, ticket } = JSON.parse(computer.read("held.json"));
-  return { gateway, call: await Client.ofTools(computer, ticket) };
+  await expect.poll(held).toMatch(/}$/);
+  const { gateway, ticket } = JSON.parse(held());
+  return { gateway, ticket, call: await Client.ofTools(computer, ticket) };
 }
