@@ -8,6 +8,7 @@ import { audit } from "./support/audit.js";
 import { choose, pointAway, rowOf } from "./support/control.js";
 import { expect, test } from "./support/fixtures.js";
 import { bash, text } from "./support/model.js";
+import { installed } from "./support/processes.js";
 
 const git = (computer, ...args) => execFileSync("git", args, { cwd: computer.folder, env: computer.env }).toString();
 
@@ -110,4 +111,21 @@ test("work that git's status hides is named, and a moved worktree is left alone 
   await tab.button("Delete session and worktree").click();
   await expect(tab.page.getByText(/The worktree .* stays.*git worktree repair/)).toBeVisible();
   expect(git(computer, "-C", `${folder}-moved`, "log", "-1", "--format=%s")).toBe("Add the app\n");
+});
+
+test("a worktree that is slow to make holds up no other session @loopback", async ({ computer, stoppedDaemon }) => {
+  computer.commit({ "a.txt": "one\n" });
+  const [began, go] = ["began", "go"].map((name) => join(computer.home, name));
+  const wait = `case "$*" in *"worktree add"*) : >'${began}'; until [ -e '${go}' ]; do sleep 0.05; done ;; esac`;
+  computer.write(join(computer.makeFolder("slow"), "git"), `#!/bin/sh\n${wait}\nexec '${installed("git")}' "$@"\n`, 0o755);
+  computer.env.PATH = `${computer.home}/slow:${computer.env.PATH}`;
+  await stoppedDaemon.start();
+
+  const slow = computer.pleat(["new", "--agent", "demo", "--worktree"]);
+  await expect.poll(() => fs.existsSync(began)).toBe(true);
+  const quick = await computer.pleat(["new", "--agent", "demo"]);
+  const listed = async () => JSON.parse(await computer.pleat(["ls", "--json"])).map(({ id }) => id);
+  expect(await listed()).toEqual([quick]);
+  computer.write(go, "");
+  expect(new Set([await slow, quick])).toEqual(new Set(await listed()));
 });

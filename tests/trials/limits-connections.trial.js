@@ -31,19 +31,21 @@ test("256 commands at once", async ({ computer, start }) => {
   expect(await clients[0].request(STATUS)).toMatchObject(STATUS);
 });
 
-/** Starts the daemon, and connects so many tool servers in turn, after one that a turn has. It gives which are served. */
-async function toolServers({ computer, start }, cap, count) {
+/** Starts the daemon, with a turn that has one tool server. What it gives connects another, and tells if that is served. */
+async function toolServers({ computer, start }, cap) {
   const { ticket } = await holdTurn(computer, await beginFake({ computer, start }, cap));
-  return inTurn(range(count), async () => Boolean(await Client.ofTools(computer, ticket)("no_such_tool", {})));
+  return async () => Boolean(await Client.ofTools(computer, ticket)("no_such_tool", {}));
 }
 
-test("the agents' tool servers take none of those seats", async ({ computer, start }) => {
-  expect(await toolServers({ computer, start }, 128, 256)).toEqual(range(256, () => true));
+test("the agents' tool servers take none of those seats, even in a burst", async ({ computer, start }) => {
+  const connect = await toolServers({ computer, start }, 128);
+  expect(await Promise.all(range(256, connect))).toEqual(range(256, () => true));
   expect(await computer.pleat(["ls"])).toContain("hold");
 });
 
 test("10,000 connections to the socket", async ({ computer, start }) => {
-  expect(await toolServers({ computer, start }, 512, 10_000)).toEqual(repeated(9_999, true, false));
+  const connect = await toolServers({ computer, start }, 512);
+  expect(await inTurn(range(10_000), connect)).toEqual(repeated(9_999, true, false));
 });
 
 test("256 browsers on loopback", async ({ start, tab }) => {

@@ -157,6 +157,7 @@ test("a component's code of 32 KiB, and diff of 2,000 lines", async ({ computer,
   const drawn = (await computer.stored(session)).entries.filter(({ kind }) => kind.type === "component");
   const [code, diffs] = [drawn.slice(0, 2), drawn.slice(2)];
   expect(code.map(({ kind }) => JSON.parse(kind.props).text)).toEqual(["y".padStart(32 * KiB, "x"), "x".repeat(32 * KiB)]);
+  expect(code.map(({ kind }) => kind.left_out ?? "")).toEqual(["", "Left out: 1 character."]);
   expect(diffs.map(({ kind }) => kind.left_out ?? "")).toEqual(["", "Left out: 1 line."]);
 });
 

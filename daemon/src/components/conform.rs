@@ -24,7 +24,7 @@ pub const LARGEST_NUMBER: f64 = 1e100;
 pub struct Remarks {
     repaired: BTreeSet<String>,
     ignored: BTreeSet<String>,
-    characters_cut: usize,
+    pub characters_cut: usize,
     dropped: Vec<(&'static str, usize)>,
 }
 

@@ -67,15 +67,23 @@ pub async fn accept_all(mut listener: UnixListener, daemon: &Arc<Daemon>) {
     }
 }
 
+/// It is asked before the first message, so that the caller cannot choose the moment.
+async fn identify(daemon: Arc<Daemon>, pid: Option<u32>) -> Option<Result<Who, Refusal>> {
+    /// Each takes a thread, and a burst of callers must not start hundreds.
+    static LOOKUPS: Semaphore = Semaphore::const_new(4);
+    let _turn = LOOKUPS.acquire().await.ok()?;
+    let look = move || match pid {
+        Some(pid) if daemon.keepers.keeps(pid) => Err(Refusal::CalledByAgent),
+        _ => Ok(Who::CommandLine(pid.and_then(Environment::of_process))),
+    };
+    tokio::task::spawn_blocking(look).await.ok()
+}
+
 async fn serve(daemon: Arc<Daemon>, socket: UnixStream, commands: &Semaphore) -> Option<()> {
     let caller = socket.peer_cred().ok().filter(|caller| !peer::is_another_user(caller.uid()))?;
     // A caller outside our process namespace has no id here, and so cannot descend from one of our agents.
     let pid = caller.pid().and_then(|pid| u32::try_from(pid).ok()).filter(|&pid| pid != 0);
-    let shared = daemon.clone();
-    let who = tokio::task::spawn_blocking(move || match pid {
-        Some(pid) if shared.keepers.keeps(pid) => Err(Refusal::CalledByAgent),
-        _ => Ok(Who::CommandLine(pid.and_then(Environment::of_process))),
-    });
+    let who = identify(daemon.clone(), pid).await?;
 
     let mut messages = messages(socket);
     let first = messages.next().await?.ok()?;
@@ -83,7 +91,7 @@ async fn serve(daemon: Arc<Daemon>, socket: UnixStream, commands: &Semaphore) ->
         return desk::serve(daemon, greeting, messages).await;
     }
     if let Ok(greeting) = serde_json::from_slice(&first) {
-        let Ok(who) = who.await.ok()? else {
+        let Ok(who) = who else {
             dismiss(messages.into_inner()).await;
             return None;
         };
@@ -93,7 +101,7 @@ async fn serve(daemon: Arc<Daemon>, socket: UnixStream, commands: &Semaphore) ->
     let (mut outgoing, mut incoming) = messages.split();
     let seat = commands.try_acquire();
     let (inbox, mut mail) =
-        match who.await.ok()?.and_then(|who| seat.is_ok().then_some(who).ok_or(Refusal::TooManyCommands)) {
+        match who.and_then(|who| seat.is_ok().then_some(who).ok_or(Refusal::TooManyCommands)) {
             Ok(who) => client::start(daemon, who, Vec::new(), Default::default()),
             Err(refusal) => {
                 return outgoing.send(Bytes::from(encode(&ToClient::Refused { refusal }))).await.ok();

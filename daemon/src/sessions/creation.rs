@@ -32,6 +32,7 @@ pub async fn create(
     caller: Option<Environment>,
 ) -> Result<Outcome, Failure> {
     let (id, mut fresh) = (SessionId::random(), None);
+    let queue = if new.worktree { &daemon.sessions.creating_worktree } else { &daemon.sessions.creating };
     let made = async {
         let profile = daemon.roster.find(&new.agent)?;
         let folder = check_folder(&new.folder).await?;
@@ -65,7 +66,7 @@ pub async fn create(
         }
         Ok((session, environment))
     };
-    let outcome = make_once(daemon, command.clone(), None, &id, made).await;
+    let outcome = make_once(daemon, queue, command.clone(), None, &id, made).await;
     if let (Some(fresh), Ok(Outcome::Refused(_))) = (fresh, &outcome) {
         worktree::remove(daemon, &fresh, &Default::default()).await.ok();
     }
@@ -95,7 +96,9 @@ pub async fn fork(
         session.handle_creation(clock::now(), command.clone(), false, None)?;
         Ok((session, environment))
     };
-    make_once(daemon, command.clone(), None, &id, made).await.inspect(|_| drop(chores::start(daemon)))
+    make_once(daemon, &daemon.sessions.creating, command.clone(), None, &id, made)
+        .await
+        .inspect(|_| drop(chores::start(daemon)))
 }
 
 /// Makes the session that shows a conversation begun in a terminal, unless one has that conversation already.
@@ -115,7 +118,8 @@ pub async fn adopt(
         session.handle_creation(clock::now(), command.clone(), false, None)?;
         Ok((session, environment))
     };
-    make_once(daemon, command.clone(), Some((profile.id, conversation)), &id, made).await
+    make_once(daemon, &daemon.sessions.creating, command.clone(), Some((profile.id, conversation)), &id, made)
+        .await
 }
 
 /// The session that has the conversation of an agent in a terminal. It is made if there is none.
@@ -140,7 +144,7 @@ pub(super) async fn for_terminal(
         Ok((session, environment))
     };
     let conversation = caller.is_saved.then(|| (profile.id, caller.conversation.clone()));
-    match make_once(daemon, command.clone(), conversation, &id, made).await? {
+    match make_once(daemon, &daemon.sessions.creating, command.clone(), conversation, &id, made).await? {
         Outcome::Created { session } => Ok(session),
         Outcome::Refused(failure) => Err(failure),
         _ => Err(going_down()),
@@ -150,12 +154,13 @@ pub(super) async fn for_terminal(
 /// `conversation` is the one that the session will have, with its agent, if that is known beforehand.
 async fn make_once(
     daemon: &Arc<Daemon>,
+    queue: &tokio::sync::Mutex<()>,
     command: CommandId,
     conversation: Option<(&'static str, String)>,
     id: &SessionId,
     made: impl Future<Output = Result<(Session, Environment), Failure>>,
 ) -> Result<Outcome, Failure> {
-    let _creating = daemon.sessions.creating.lock().await;
+    let _creating = queue.lock().await;
     let known = daemon.store.call(move |store| {
         let owner = conversation.map(|(agent, id)| store.owner_of(agent, &id)).transpose()?.flatten();
         let outcome = store.outcome(&command)?.or(owner.map(|session| Outcome::Created { session }));

@@ -52,6 +52,8 @@ pub struct Sessions {
     tasks: Mutex<HashMap<SessionId, mpsc::Sender<Errand>>>,
     /// Held from the check for a repeat until the commit, so that a repeat cannot slip in between.
     creating: tokio::sync::Mutex<()>,
+    /// The same for sessions with a new worktree, which may take minutes and must not hold up the others.
+    creating_worktree: tokio::sync::Mutex<()>,
 }
 
 /// Mends whatever the last daemon left in the middle of a turn.

@@ -87,7 +87,8 @@ pub async fn code(
     };
     let lines = || whole.lines().skip(skipped).take(wanted);
     let mut text = lines().take(MAX_CODE_LINES).collect::<Vec<_>>().join("\n");
-    text.truncate(text.floor_char_boundary(MAX_CODE_LEN));
+    let cut = text.split_off(text.floor_char_boundary(MAX_CODE_LEN));
+    remarks.characters_cut += cut.chars().take_while(|&it| it != '\n').count();
     let shown = first..first + text.split('\n').count();
     remarks.note_dropped(lines().count().saturating_sub(shown.len()), "line");
     let marks = code.marks.len();
