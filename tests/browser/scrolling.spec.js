@@ -166,3 +166,34 @@ test("when a rewind removes every loaded row, older ones load @loopback", async 
   await app.button("Rewind").click();
   await other.expectReplies("Kept.");
 });
+
+/** Runs in the page. The app's glue registers each callback that it makes, and unregisters it when that is freed. */
+function countCallbacks() {
+  const { prototype } = FinalizationRegistry;
+  globalThis.callbacks = 0;
+  for (const [name, step] of Object.entries({ register: 1, unregister: -1 })) {
+    const original = prototype[name];
+    prototype[name] = function (...args) {
+      globalThis.callbacks += step;
+      return original.apply(this, args);
+    };
+  }
+}
+
+test("going to and fro leaves no callbacks behind @loopback", async ({ daemon, session, tab: app }) => {
+  await app.page.addInitScript(countCallbacks);
+  await app.open(await daemon.link(session));
+  const callbacks = () => app.page.evaluate(() => globalThis.callbacks);
+  const goToAndFro = async () => {
+    await app.page.getByRole("link", { name: "All sessions" }).click();
+    await expect(app.button("New session")).toBeVisible();
+    await app.page.goBack();
+    await expect(app.button("Show the files")).toBeVisible();
+  };
+  await goToAndFro();
+  const before = await callbacks();
+  expect(before).toBeGreaterThan(0);
+  for (let round = 0; round < 10; round++) await goToAndFro();
+  // Each round stores what it saw. The few to spare are for what is loaded meanwhile.
+  await expect.poll(callbacks).toBeLessThan(before + 20);
+});

@@ -6,7 +6,7 @@
 use std::{cell::Cell, rc::Rc};
 
 use gloo_timers::callback::Timeout;
-use idb::{Database, ObjectStore, TransactionMode};
+use idb::{Database, DatabaseEvent, Factory, ObjectStoreParams, Request, TransactionMode};
 use js_sys::{Array, Promise};
 use pleat_client::{Pairing, Pending};
 use pleat_protocol::{
@@ -172,8 +172,7 @@ pub async fn edit(key: String, change: Edit) -> Result<Option<String>, StorageEr
 
 /// The database is open only for this long, so that no tab ever blocks a newer app's upgrade of it.
 async fn edit_locked(key: &str, change: Edit) -> Result<Option<String>, StorageError> {
-    let database =
-        Database::builder(NAME).version(1).add_object_store(ObjectStore::builder(STORE)).build().await?;
+    let database = open().await?;
     let transaction = database.transaction(&[STORE], TransactionMode::ReadWrite);
     // Closing waits for the transaction.
     database.close();
@@ -187,4 +186,18 @@ async fn edit_locked(key: &str, change: Edit) -> Result<Option<String>, StorageE
         None => _ = store.delete(key)?,
     }
     if transaction.await?.is_committed() { Ok(edited) } else { Err(StorageError) }
+}
+
+async fn open() -> Result<Database, StorageError> {
+    let mut request = Factory::new()?.open(NAME, Some(1))?;
+    request.on_upgrade_needed(|event| {
+        _ = event.database().and_then(|it| it.create_object_store(STORE, ObjectStoreParams::new()));
+    });
+    // The library's own future never frees these callbacks.
+    let opened = Promise::new(&mut |resolve, reject| {
+        request.on_success(move |_| _ = resolve.call0(&JsValue::NULL));
+        request.on_error(move |_| _ = reject.call0(&JsValue::NULL));
+    });
+    JsFuture::from(opened).await?;
+    Ok(request.database()?)
 }
