@@ -93,7 +93,7 @@ fn main() -> Result<()> {
         copied("phone.js", "text/javascript")?,
         read(&workspace.join("pwa/worker"), "worker.js", "text/javascript")?,
         made("sandbox.html", HTML, sandbox.into_bytes()),
-        made("head.js", "text/javascript", (text("compile.js")? + &text("theme.js")?).into_bytes()),
+        copied("theme.js", "text/javascript")?,
         copied("icon.svg", "image/svg+xml")?,
         copied("icon-working.svg", "image/svg+xml")?,
         copied("icon-waiting.svg", "image/svg+xml")?,

@@ -54,8 +54,7 @@ for (const input of ["keydown", "input", "pointerdown"]) {
 // The address changes as the user moves about, and the base must not change with it.
 document.querySelector("base")?.setAttribute("href", document.baseURI);
 
-// oxlint-disable-next-line no-undef -- It is from `compile.js`, and `tsc` checks the name.
-init({ module_or_path: firstModule }).then(start, (/** @type {unknown} */ error) => {
+init({ module_or_path: new URL("app.wasm", import.meta.url) }).then(start, (/** @type {unknown} */ error) => {
   console.error(error);
   giveUp("Pleat could not load. Check your connection, and that this browser allows WebAssembly.");
 });

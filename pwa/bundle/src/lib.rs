@@ -112,7 +112,7 @@ mod tests {
         assert_eq!(fetch("/").await.headers()[header::CACHE_CONTROL], "no-cache");
         let page = str::from_utf8(ASSETS[0].plain).unwrap();
         let named: BTreeSet<_> = page.split('"').filter(|part| part.starts_with("assets/")).collect();
-        assert!(named.iter().any(|path| path.ends_with("/app.js")));
+        assert!(named.iter().any(|path| path.ends_with("/app.wasm")));
         for path in named {
             assert!(
                 fetch(&format!("/{path}")).await.headers()[header::CACHE_CONTROL]
