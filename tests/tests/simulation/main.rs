@@ -1,7 +1,8 @@
 //! One session, a relay and several viewers, on a simulated clock and a network that misbehaves.
 //!
 //! The session logic, the store, the encrypted channel and the app's core are the real ones. A seed decides
-//! everything else, so a failure names its seed and can be run again with `SEED=n`. `SEEDS=n` runs that many.
+//! everything else, so a failure names its seed and can be run again with `SEED=n`. `SEEDS=n` runs that many,
+//! and `FROM=n` leaves out those below, so that a long run which was cut short can go on.
 
 #![allow(clippy::unwrap_used, reason = "helpers here fail a test by panicking, as the tests do")]
 
@@ -27,6 +28,7 @@ use pleat_relay::routes::Routes;
 use self::{daemon::Daemon, relay::Relay, viewer::Viewer};
 
 const SEEDS: u64 = 300;
+const SEEDS_BETWEEN_REPORTS: u64 = 5_000;
 
 /// Far more than it takes to come to rest.
 const MAX_CALM_TICKS: usize = 50_000;
@@ -142,10 +144,16 @@ fn every_viewer_ends_equal_to_the_store_and_every_command_runs_once() {
     if let Some(seed) = number("SEED") {
         return run(seed);
     }
-    let (seeds, next) = (number("SEEDS").unwrap_or(SEEDS), AtomicU64::new(0));
+    let (first, seeds) = (number("FROM").unwrap_or(0), number("SEEDS").unwrap_or(SEEDS));
+    let next = AtomicU64::new(first);
     let work = || {
         let mine = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        let fails = |&seed: &u64| std::panic::catch_unwind(|| run(seed)).is_err();
+        let fails = |&seed: &u64| {
+            if seed > first && seed.is_multiple_of(SEEDS_BETWEEN_REPORTS) {
+                println!("at seed {seed} of {seeds}");
+            }
+            std::panic::catch_unwind(|| run(seed)).is_err()
+        };
         mine.take_while(|&seed| seed < seeds).filter(fails).take(5).collect::<Vec<_>>()
     };
     let failed: Vec<_> = thread::scope(|scope| {
@@ -156,7 +164,7 @@ fn every_viewer_ends_equal_to_the_store_and_every_command_runs_once() {
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 
     let troubles = TROUBLES.lock().unwrap();
-    println!("{seeds} seeds met {troubles:?}");
+    println!("seeds {first} to {seeds} met {troubles:?}");
     let common = troubles.values().filter(|&&count| count >= 10).count();
     assert_eq!(common, KINDS_OF_TROUBLE, "too calm to prove anything");
 }
