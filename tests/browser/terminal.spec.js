@@ -130,7 +130,9 @@ test("vim edits a file, a late viewer sees it, and only one tab types", async ({
 
 test("a program is told where its cursor is, and when its size changes", LOOPBACK, async ({ app }) => {
   await expect(await run(app, "!!stty -echo; printf 'ab\\033[6n'; IFS='[' read -rd R _ at; echo \" at $at\"")).toContainText("at 1;3");
-  const row = await start(app, "!!trap 'echo $(stty size) columns' WINCH; echo ready; while :; do sleep 0.1; done");
+  // Bash drops a signal that comes while its trap runs, so the size is read after the trap and not in it.
+  const report = 'if [ "$told" ]; then told=; echo $(stty size) columns; fi';
+  const row = await start(app, `!!trap told=yes WINCH; echo ready; while :; do sleep 0.1; ${report}; done`);
   await expect(screen(row)).toContainText("ready");
   await app.page.setViewportSize({ width: 360, height: 640 });
   await expect(screen(row)).toContainText(/ [34]\d columns/);
