@@ -45,7 +45,9 @@ pub async fn ask(
 ) -> Result<Answer, String> {
     let wanted = prepare(daemon, profile, order).await.map_err(|exit| match exit {
         Exit::Failed(trouble) => told(trouble),
-        _ => "The session's folder is not trusted.".into(),
+        Exit::Untrusted => {
+            "The session's folder is not trusted. Send a prompt, and Pleat will ask about it.".into()
+        }
     })?;
     let listing = match way {
         Asides::AsPromptAfter(arguments) => {
