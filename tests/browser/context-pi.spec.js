@@ -5,6 +5,7 @@ import { join } from "node:path";
 
 import { test as base, exchange, goBack, steer, WORK } from "./support/agents/index.js";
 import { pi as agent } from "./support/agents/pi.js";
+import { behaving, configureConductors } from "./support/conductors.js";
 import { codeIn, Context, longLog } from "./support/context.js";
 import { expect } from "./support/fixtures.js";
 import { gate, text, thinking } from "./support/model.js";
@@ -12,6 +13,7 @@ import { descendantsOf, installed, killIfAlive, Program } from "./support/proces
 
 const LOADER = ".pi/agent/extensions/pleat.js";
 const SETTINGS = ".pi/agent/settings.json";
+const [UP, DOWN] = ["\x1b[A", "\x1b[B"];
 const ON_A_TERMINAL = ["--quiet", "--return", "--command", "stty cols 200 rows 50; exec pi", "/dev/null"];
 
 const test = base.extend({
@@ -196,6 +198,103 @@ test("each conversation of the user's own pi attaches, and none of a pi that an 
   expect((await sessions(computer)).map(({ id }) => id).toSorted()).toEqual([own, first, second].toSorted());
   await tab.button("Stop").click();
   await tab.expectTurns("stopped");
+});
+
+test("a terminal's pi summarises a branch only with steering off, and the map follows it @loopback", async ({
+  computer,
+  model,
+  openTerminal,
+  stoppedDaemon: daemon,
+}) => {
+  await computer.pleat(["bridge", "install", "--yes"]);
+  await daemon.start();
+  const terminal = await openTerminal();
+  const context = new Context({ computer }, await expectAttached(computer));
+  const ask = async (prompt, reply) => {
+    await model.reply([text(reply)]);
+    await terminal.enter(prompt);
+    await context.block("text", reply);
+    await expect.poll(async () => (await sessions(computer))[0].status).toBe("idle");
+  };
+  const goBackOneTurn = async ({ summarise }) => {
+    // Only what is drawn from here on counts.
+    terminal.stdout = "";
+    await terminal.enter("/tree");
+    await terminal.shows("Session Tree");
+    terminal.type(`${UP}${UP}\r`);
+    await terminal.shows("Summarize branch?");
+    terminal.type(summarise ? `${DOWN}\r` : "\r");
+  };
+  await context.run("set", "steering", "on");
+  await context.run("set", "tail", "0");
+  await ask("Name a bird", "Heron.");
+  await ask("Name a sweet", "Marzipan.");
+
+  // No request has carried this fold yet.
+  await context.run("fold", (await context.block("text", "Marzipan")).id, "--digest", "A sweet.");
+  await goBackOneTurn({ summarise: true });
+  await terminal.shows("A summary would bring back");
+  expect(await model.requests()).toHaveLength(2);
+  await goBackOneTurn({ summarise: false });
+  await terminal.shows("Navigated to selected point");
+  await expect.poll(() => previews(context)).toEqual([expect.stringContaining("pi"), "Name a bird", "Heron."]);
+  await ask("Name a fruit", "Quince.");
+  expect(await model.lastHeard()).toMatch(/^(?=.*Heron)(?!.*(sweet|Marzipan))/s);
+
+  await context.run("set", "steering", "off");
+  await model.reply([text("Fruit came up.")]);
+  await goBackOneTurn({ summarise: true });
+  await terminal.shows("Navigated to selected point");
+  expect(await model.lastHeard()).toContain("Quince.");
+  await expect.poll(() => previews(context)).not.toContain("Quince.");
+});
+
+test("a conductor is answered by a terminal's pi, and by a throwaway one once that has quit @loopback", async ({
+  computer,
+  model,
+  openTerminal,
+  stoppedDaemon: daemon,
+  tab,
+}) => {
+  test.slow();
+  configureConductors(computer, { mine: behaving("asks") });
+  await computer.pleat(["bridge", "install", "--yes"]);
+  await daemon.start();
+  const terminal = await openTerminal();
+  const context = new Context({ agent, computer, model, tab }, await expectAttached(computer));
+  await tab.open(await daemon.link(context.session));
+  await exchange(context, "Name a sweet", "Marzipan.");
+  await context.run("set", "steering", "on");
+  await context.run("set", "conductor", "mine");
+  const expectAnswered = async (answer, completions) => {
+    await model.reply([text(answer)]);
+    await context.run("set", "budget", String(50_000 + completions));
+    expect((await context.status(`said: ${answer}`)).spent.completions).toBe(completions);
+    const { body } = (await model.requests()).at(-1);
+    expect(body.tools ?? []).toEqual([]);
+    expect(JSON.stringify(body)).toMatch(/^(?=.*You are an oracle)(?=.*quince)(?!.*Marzipan)/);
+  };
+  await expectAnswered("It is a fruit.", 1);
+  expect(terminal.stdout).not.toMatch(/quince|a fruit/);
+
+  await terminal.enter("/quit");
+  await terminal.finished;
+  await tab.button("Continue in Pleat").click();
+  await expect(tab.prompt).toBeEditable();
+  await context.run("set", "budget", "60000");
+  await context.status(/failed: .*not trusted.*Send a prompt/);
+  await model.reply([text("Nougat.")]);
+  await tab.send("Name another");
+  await tab.button("Trust this folder").click();
+  await tab.expectTurns("completed", "completed");
+
+  // No pi runs after a restart.
+  await computer.pleat(["stop"]);
+  await daemon.start();
+  await tab.expectConnection("connected");
+  await expectAnswered("It is yellow.", 2);
+  await context.turn("afterwards");
+  expect(await model.lastHeard()).toMatch(/^(?=.*Marzipan)(?!.*(quince|a fruit|yellow))/s);
 });
 
 test("the map follows a rewind and a compaction, which does not bring back what was hidden @loopback", async ({

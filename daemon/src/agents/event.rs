@@ -76,6 +76,8 @@ pub enum Event {
     Bookmark {
         at: Option<String>,
     },
+    /// The user has moved the conversation to the latest bookmark, which its record shows only once something follows.
+    Moved,
     PromptReceived {
         prompt: EntryId,
         known_as: String,

@@ -50,6 +50,7 @@ impl Session {
                 self.memory.bookmark = at.as_deref().map(label);
                 self.memory.attached_at = self.memory.attached_at.and(Some(now));
             }
+            Event::Moved => self.memory.moved_to = self.memory.bookmark.clone(),
             Event::ConversationLost => self.handle_lost_conversation(now),
             Event::Installation(installation) => self.memory.installation = installation,
             Event::Login(login) => {

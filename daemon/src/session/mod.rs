@@ -126,6 +126,8 @@ pub struct Memory {
     caveats: Vec<String>,
     /// Where that conversation stands.
     bookmark: Option<String>,
+    /// The bookmark to which an attached agent was last moved in its terminal.
+    moved_to: Option<String>,
     /// Whether the next launch must branch off at the bookmark, instead of carrying on at the end.
     branches: bool,
     /// One line on how the last turn ended.

@@ -27,7 +27,10 @@ pub enum Signal {
 impl Memory {
     /// Where the conversation stands. Absent while it is empty.
     pub fn position(&self) -> Option<Resume> {
-        self.resume()
+        let resume = self.resume()?;
+        // Once it has quit, whoever opens the conversation finds it at the end of its record.
+        let moved_to = self.moved_to.clone().filter(|_| self.is_attached() && self.moved_to == self.bookmark);
+        Some(Resume { branch_at: moved_to.or(resume.branch_at), ..resume })
     }
 
     pub fn login_kind(&self) -> Option<LoginKind> {

@@ -157,6 +157,7 @@ impl Adapter for Pi {
                 _ => out.quote(Level::Warning, format!("Extension {extension_path} failed: {error}")),
             },
             FromAgent::SessionTree => {
+                out.emit(Event::Moved);
                 let text = "The conversation moved to another branch in the terminal. The model may no longer see all \
                     that is above.";
                 out.notice(None, Level::Warning, text)

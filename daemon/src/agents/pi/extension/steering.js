@@ -79,10 +79,13 @@ export function steer(pi, daemon) {
     return { messages: joined(edited(messages, edits, context), edits) };
   });
 
-  // A branch is summarised from its entries, which no edit reaches.
-  pi.on("session_before_tree", ({ preparation }, { ui }) => {
-    if (!preparation.userWantsSummary || !latest || isEmpty(latest.edits)) return undefined;
-    ui.notify("A summary would bring back what Pleat has folded. Go without one, or turn steering off.", "warning");
+  // A branch is summarised from its entries, which no edit reaches. Whether anything is folded cannot be told here:
+  // `latest` misses what the user has folded since, and the daemon takes the edits that it is asked for as sent.
+  pi.on("session_before_tree", async ({ preparation }, context) => {
+    if (!preparation.userWantsSummary || !(await daemon.isThere(context))) return undefined;
+    const answer = await daemon.ask("", AbortSignal.timeout(DEADLINE), context);
+    if (answer ? answer === "off" : !latest) return undefined;
+    context.ui.notify("A summary would bring back whatever Pleat has folded. Go without one, or turn steering off.", "warning");
     return { cancel: true };
   });
 
