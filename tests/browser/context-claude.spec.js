@@ -6,7 +6,7 @@ import { goBack, steer, test, WORK } from "./support/agents/index.js";
 import { codeIn, Context, longLog } from "./support/context.js";
 import { expect } from "./support/fixtures.js";
 import { bash, gate, text, thinking } from "./support/model.js";
-import { Program } from "./support/processes.js";
+import { descendantsOf, Program, survivors } from "./support/processes.js";
 
 const LOOPBACK = { tag: "@loopback" };
 
@@ -115,6 +115,39 @@ test("a fold stands in for an automatic compaction, and a real one rebuilds the 
   expect(blocks.map(({ kind }) => kind)).toEqual(["system", "user", "tool_call", "tool_result", "text"]);
   expect(blocks[1].preview).toContain("continued from a previous conversation");
 });
+
+for (const [how, wakes] of [
+  ["is slow", true],
+  ["hangs", false],
+]) {
+  test(`Stop withdraws a prompt that waits for a rewrite that ${how}, and the fold still applies`, LOOPBACK, async ({
+    agent,
+    begin,
+    computer,
+    model,
+    stoppedDaemon: daemon,
+    tab,
+  }) => {
+    const context = await beginSteered({ agent, begin, computer, model, tab }, "marzipan");
+    const { id } = await context.result("log 0");
+    // The first is its keeper.
+    const claude = descendantsOf(daemon.program.pid).findLast(({ command }) => command.includes("--plugin-dir"));
+    process.kill(claude.pid, "SIGSTOP");
+    const folding = context.run("fold", id);
+    await expect.poll(async () => (await context.result("log 0")).standing).toBe("due");
+    await tab.send("second thoughts");
+    await tab.button("Stop").click();
+    await expect(tab.page.getByText(/^stopp(ing|ed)/)).toBeVisible();
+    if (wakes) for (const { pid } of survivors([claude])) process.kill(pid, "SIGCONT");
+    await tab.expectTurns("completed", "stopped");
+    await expect(tab.button("Resend")).toBeVisible();
+
+    expect(await counts(context, "apples", "marzipan", "second thoughts")).toEqual([0, 0]);
+    await folding;
+    expect(await model.requests()).toHaveLength(3);
+    await expect(tab.rows("notice")).toHaveCount(0);
+  });
+}
 
 test("what could not be put back is refused, and a long original is recalled whole", LOOPBACK, async ({
   agent,

@@ -71,6 +71,25 @@ for (const agent of AGENTS.filter(({ id }) => id !== "opencode")) {
       expect(new Set((await context.lastRequest()).match(/w1\d{4}/g)).size).toBeGreaterThanOrEqual(6998);
     });
 
+    test("keeps its folds when the provider refuses it in the middle of a turn @loopback", async ({
+      begin,
+      computer,
+      model,
+      tab,
+    }) => {
+      const context = await beginWithLogs({ agent, begin, computer, model, tab });
+      await context.run("set", "steering", "on");
+      await context.run("set", "tail", "0");
+      await context.run("fold", (await context.result("log 8")).id);
+      await model.reply([agent.run("ls")]);
+      await model.reply([{ error: { status: 403, message: "Not on this plan" } }], { repeats: true });
+      await tab.send("be refused");
+      await tab.expectTurns("completed", "completed", "failed");
+      await expect(tab.rows("turn_end").last()).toContainText("Not on this plan");
+      expect(await context.nextRequest("once more")).toMatch(/^(?=.*nougat)(?!.*marzipan)/);
+      expect(await context.result("log 8")).toMatchObject({ folded: true, standing: "sent" });
+    });
+
     test("folds, recalls, unfolds, hides and groups in what its model is sent @loopback", async ({
       begin,
       computer,
