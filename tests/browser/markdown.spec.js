@@ -135,3 +135,12 @@ for (const [name, markdown] of Object.entries({
     await expect(app.prompt).toHaveValue("still here");
   });
 }
+
+test("a paragraph runs the way of its script @loopback", async ({ app, model }) => {
+  await model.reply([text("**שלום** עולם `npm install` *בתוכו*\n\n**Hello** שלום *there*")]);
+  await app.send("Begin");
+  await app.expectTurns("completed");
+  const places = (tag) => app.rows("text").locator(tag).evaluateAll((all) => all.map((it) => it.getBoundingClientRect().x));
+  const [firsts, lasts] = [await places("strong"), await places("em")];
+  expect(firsts.map((first, n) => first < lasts[n])).toEqual([false, true]);
+});

@@ -59,3 +59,22 @@ test("a hit in a tool's output opens the call @loopback", async ({ computer, dae
   expect(await computer.pleat(["search", "--json", "--", '-x\' OR "1"*'])).toBe("[]");
   expect(await computer.pleatFails(["search", "x", "--session", "nothing"])).toContain("No such session");
 });
+
+test("a hit in coloured code or far to the right is selected and shown @loopback", async ({ app, model }) => {
+  const table = `| ${"a_wide_column | ".repeat(30)}\n|${"---|".repeat(30)}\n| ${"x | ".repeat(29)}farcell |`;
+  const filler = "Some filler.\n\n".repeat(60);
+  await model.reply([text(`${filler}\`\`\`js\nconst answer = compute(42);\n\`\`\`\n\n${table}\n\n${filler}`)]);
+  await app.send("Begin");
+  await app.expectTurns("completed");
+  const isSelectionShown = () =>
+    app.transcript.evaluate((viewport) => {
+      const [found, frame] = [getSelection().getRangeAt(0), viewport].map((it) => it.getBoundingClientRect());
+      return found.top >= frame.top && found.bottom <= frame.bottom && found.right <= frame.right;
+    });
+  for (const words of ["farcell", "answer = compute(4"]) {
+    await (await search(app, words)).filter({ has: app.page.locator("mark") }).click();
+    await expect.poll(() => selected(app)).toBe(words);
+    await expect.poll(isSelectionShown).toBe(true);
+    await expect(app.rows("text")).toBeFocused();
+  }
+});

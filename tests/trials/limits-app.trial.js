@@ -203,7 +203,7 @@ test("100 prompts recalled, of 4,000 bytes", async ({ show, tab }) => {
   const recalledAfter = async (prompt) => {
     await tab.send(prompt);
     await expect(tab.prompt).toHaveValue("");
-    return (await local(tab, "history")).split("\0");
+    return (await local(tab, "history")).split("\0").map((entry) => entry.split("\x01").at(-1));
   };
   const longest = "é".repeat(2000);
   expect(await recalledAfter(longest)).toEqual([longest, ...earlier]);

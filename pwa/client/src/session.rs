@@ -31,6 +31,11 @@ impl Session {
         self.replica.document()
     }
 
+    /// Whether the document is the daemon's word, and not a copy from an earlier visit or link.
+    pub fn is_live(&self) -> bool {
+        self.replica.is_live()
+    }
+
     /// The entries from `from` on, for [`crate::Machine::recall_session`]. Absent unless they are the daemon's word.
     pub fn remember(&self, from: EntryId) -> Option<Snapshot> {
         self.replica.is_live().then(|| self.replica.remember(from))?

@@ -26,19 +26,27 @@ type FilesEdit = Rc<dyn Fn(&mut Vec<Upload>)>;
 #[derive(Clone)]
 pub enum Draft {
     Prompt(SessionId),
-    /// The three fields of a new session.
+    /// The fields of a new session.
     FirstPrompt,
     Folder,
     Agent,
+    Worktree,
+    Choices,
 }
 
 impl Draft {
+    pub fn session(&self) -> Option<&SessionId> {
+        if let Self::Prompt(session) = self { Some(session) } else { None }
+    }
+
     fn key(&self) -> String {
         match self {
             Self::Prompt(session) => format!("draft/session/{session}"),
             Self::FirstPrompt => "draft/new/prompt".into(),
             Self::Folder => "draft/new/folder".into(),
             Self::Agent => "draft/new/agent".into(),
+            Self::Worktree => "draft/new/worktree".into(),
+            Self::Choices => "draft/new/choices".into(),
         }
     }
 }
@@ -137,13 +145,13 @@ impl Drafts {
         held
     }
 
-    /// Takes up another tab's change. A folder or an agent must not change under somebody about to start there.
+    /// Takes up another tab's change. Where and how a session starts must not change under somebody about to start it.
     fn follow(&'static self, changed: &str) {
         let key = changed.trim_start_matches(FILES_PREFIX);
         let held = self.held.borrow().get(key).copied();
         match held {
             Some(held) if key != changed => self.store_files(key, held.files, None),
-            Some(held) if key != Draft::Folder.key() && key != Draft::Agent.key() => {
+            Some(held) if !key.starts_with("draft/new/") || key == Draft::FirstPrompt.key() => {
                 set_if_changed(held.text, local::get(key));
             }
             _ => {}

@@ -4,6 +4,7 @@ pub mod device;
 pub mod drafts;
 pub mod driver;
 pub mod history;
+pub mod jottings;
 pub mod journal;
 pub mod local;
 mod lookout;

@@ -43,6 +43,8 @@ use crate::browser::{
     app_address,
     drafts::{Draft, Drafts},
     driver::{Audience, Driver},
+    history,
+    jottings::Jottings,
     storage, wall_now,
 };
 
@@ -345,7 +347,11 @@ impl App {
     fn handle(&'static self, event: &Event) {
         match event {
             Event::Status => self.refresh_status(),
-            Event::Deleted(session) => self.drafts.discard(&Draft::Prompt(session.clone())),
+            Event::Deleted(session) => {
+                self.drafts.discard(&Draft::Prompt(session.clone()));
+                Jottings::of(session).discard();
+                history::forget(session);
+            }
             Event::News(news) => self.news.update(|all| {
                 all.drain(..all.len().saturating_sub(MAX_NEWS - 1));
                 all.push(news.clone());

@@ -32,6 +32,13 @@ pub fn focus_late_body() {
     }
 }
 
+/// For when the control that has the focus is about to go, or to be disabled.
+pub fn focus_close_button() {
+    if let Ok(Some(close)) = document().query_selector("dialog[open] .dialog-title button") {
+        _ = close.unchecked_into::<HtmlElement>().focus();
+    }
+}
+
 fn card(is_open: Signal<bool>, title: &'static str, body: View) -> View {
     let close = push_button("icon-button", move || is_open.set(false))
         .attr("aria-label", "Close")

@@ -14,6 +14,7 @@ use sycamore::{
         tags::{div, h1, input, label, p},
     },
 };
+use wasm_bindgen::JsValue;
 
 use super::{
     agent_choice::AgentChoice,
@@ -35,7 +36,6 @@ struct Form {
     app: &'static App,
     folder: Signal<String>,
     agents: AgentChoice,
-    wants_worktree: Signal<bool>,
 }
 
 pub fn view(app: &'static App) -> View {
@@ -43,12 +43,7 @@ pub fn view(app: &'static App) -> View {
     let typed = app.drafts.get(&Draft::Folder);
     let folders = FolderPicker { app, typed, settled: create_signal(typed.get_clone()) };
     let settled = select(move || or_home(&folders.settled.get_clone()));
-    let form = Form {
-        app,
-        folder: typed,
-        agents: AgentChoice::watch(app, settled),
-        wants_worktree: create_signal(false),
-    };
+    let form = Form { app, folder: typed, agents: AgentChoice::watch(app, settled) };
     let summaries = Summaries::watch(app);
     let earlier = Earlier { form, summaries, settled };
     let heading = move || match app.machines().len() {
@@ -97,9 +92,16 @@ impl Form {
         self.app.pairing.with(|pairing| words::folder(path, &pairing.home))
     }
 
+    fn wants_worktree(self) -> bool {
+        self.app.drafts.get(&Draft::Worktree).with(|wanted| !wanted.is_empty())
+    }
+
     fn worktree(self) -> View {
-        let wanted = self.wants_worktree;
-        let tick = input().attr("type", "checkbox").on(change, move |_| wanted.set(!wanted.get()));
+        let wanted = self.app.drafts.get(&Draft::Worktree);
+        let tick = input()
+            .attr("type", "checkbox")
+            .prop("checked", move || JsValue::from(self.wants_worktree()))
+            .on(change, move |_| wanted.set(if self.wants_worktree() { "" } else { "yes" }.into()));
         label().class("tick").children((tick, "Give it a git worktree and a branch of its own")).into()
     }
 
@@ -110,14 +112,23 @@ impl Form {
         let agent = select(move || self.agents.chosen().agent);
         let model = select(move || self.agents.chosen().model);
         let place = Place { app, agent, folder: select(move || self.folder_or_home()) };
-        // One agent's options mean nothing to another.
-        let chosen = create_signal(Chosen::default());
-        create_effect(move || {
-            agent.track();
-            chosen.set(Chosen { model: model.get_clone(), ..Chosen::default() });
+        // One agent's options mean nothing to another, so their draft begins with whose they are. Each is a line.
+        let owner =
+            select(move || format!("{} {}\n", agent.get_clone().id, model.get_clone().unwrap_or_default()));
+        let choices = app.drafts.get(&Draft::Choices);
+        let chosen = select(move || {
+            let (choices, owner) = (choices.get_clone(), owner.get_clone());
+            let mut lines = choices.strip_prefix(&owner).unwrap_or_default().split('\n');
+            let mut next = || lines.next().filter(|line| !line.is_empty()).map(str::to_owned);
+            Chosen { model: next().or(model.get_clone()), effort: next(), mode: next() }
         });
-        let picker = Picker { place, chosen: *chosen, in_use: select(Chosen::default) }
-            .view(Rc::new(move |setting, value| chosen.update(|chosen| *chosen.of(setting) = Some(value))));
+        let choose = move |setting, value| {
+            let mut new = chosen.get_clone();
+            *new.of(setting) = Some(value);
+            let lines = [new.model, new.effort, new.mode].map(Option::unwrap_or_default);
+            choices.set(owner.get_clone() + &lines.join("\n"));
+        };
+        let picker = Picker { place, chosen, in_use: select(Chosen::default) }.view(Rc::new(choose));
         let prompt_box = PromptBox {
             place,
             draft: Draft::FirstPrompt,
@@ -138,7 +149,7 @@ impl Form {
                     uploads: if run.is_none() { uploads } else { Vec::new() },
                     run,
                     chosen: chosen.get_clone(),
-                    worktree: self.wants_worktree.get(),
+                    worktree: self.wants_worktree(),
                 }));
             }),
         };

@@ -26,12 +26,13 @@ use super::{
     keys,
     listbox::{Item, Listbox},
     menu::{Offered, Place},
+    shortcuts::key_with_alt,
     widgets::push_button,
 };
 
 /// Each with its name, and the key that opens it together with Alt.
-const SETTINGS: [(Setting, &str, &str); 3] =
-    [(Setting::Model, "Model", "KeyM"), (Setting::Effort, "Effort", "KeyE"), (Setting::Mode, "Mode", "KeyP")];
+const SETTINGS: [(Setting, &str, char); 3] =
+    [(Setting::Model, "Model", 'M'), (Setting::Effort, "Effort", 'E'), (Setting::Mode, "Mode", 'P')];
 
 const IN_USE: &str = "in use";
 
@@ -56,8 +57,7 @@ impl Picker {
             }
         }));
         let offered = self.place.menu(*app.is_picking);
-        let button = move |&(setting, name, code): &(Setting, &'static str, &'static str)| -> View {
-            let key = code.trim_start_matches("Key");
+        let button = move |&(setting, name, key): &(Setting, &'static str, char)| -> View {
             push_button("choice", move || app.pick(setting))
                 .attr("data-setting", name)
                 .attr("title", format!("{name} (Alt+{key})"))
@@ -167,7 +167,7 @@ impl Picker {
             move || offered.get_clone().and_then(Result::err),
             |failure| failure.map(|failure| View::from(p().class("bad").children(sentences(&failure)))),
         );
-        let tab = |&(setting, name, _): &(Setting, &'static str, &str)| -> View {
+        let tab = |&(setting, name, _): &(Setting, &'static str, char)| -> View {
             let show = move || {
                 app.setting.set(setting);
                 _ = document()
@@ -214,8 +214,8 @@ impl Picker {
 }
 
 fn shortcut(event: &KeyboardEvent) -> Option<Setting> {
-    let is_alt_alone = event.alt_key() && !(event.ctrl_key() || event.meta_key() || event.shift_key());
-    SETTINGS.iter().find(|(.., code)| is_alt_alone && event.code() == *code).map(|(setting, ..)| *setting)
+    let pressed = key_with_alt(event)?;
+    SETTINGS.iter().find(|(.., key)| key.eq_ignore_ascii_case(&pressed)).map(|(setting, ..)| *setting)
 }
 
 /// On a Mac, Alt+E is also how an acute accent is typed. That wins in a prompt that has been begun.

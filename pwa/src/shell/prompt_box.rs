@@ -25,7 +25,7 @@ use web_sys::{HtmlElement, HtmlTextAreaElement, KeyboardEvent};
 
 use self::{completion::Completion, files::Files, recall::Recall};
 use super::{icons, keys, listbox::Item, menu::Place, widgets::push_button};
-use crate::browser::{device, drafts::Draft, history};
+use crate::browser::{device, drafts::Draft};
 
 pub const FIELD_ID: &str = "prompt";
 
@@ -103,7 +103,8 @@ impl PromptBox {
     pub fn view(self) -> View {
         let Self { place, draft, lead, placeholder, can_send, earlier, send } = self;
         let (field, text) = (Field(create_node_ref()), place.app.drafts.get(&draft));
-        let (files, recall) = (Files::new(place, draft), Recall::new(text, earlier));
+        let (recall, files) =
+            (Recall::new(text, draft.session().cloned(), earlier), Files::new(place, draft));
         let (completion, shown) = (Completion::new(place, field), recall.shown);
         let is_ready = select(move || {
             can_send.get()
@@ -269,7 +270,7 @@ impl Editor {
             self.completion.close();
             self.recall.replace(text.clone());
             if !self.answer_command() {
-                history::add(&text);
+                self.recall.note_sent(&text);
                 (self.send)(Written { text, uploads: self.files.all(), now });
             }
         }

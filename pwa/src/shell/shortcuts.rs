@@ -145,10 +145,10 @@ pub fn key_with_alt(event: &KeyboardEvent) -> Option<char> {
     if !event.alt_key() || has_other_modifier || event.repeat() || event.is_composing() {
         return None;
     }
-    // On a Mac, Option turns the key into a symbol, so there its position must do.
+    // On a Mac, Option turns the key into a symbol or a dead key, so there its position must do.
     let (key, code) = (event.key(), event.code());
     let name = match code.as_str() {
-        _ if key.is_ascii() => &key,
+        _ if key.len() == 1 => &key,
         "Comma" => ",",
         code => code.strip_prefix("Key")?,
     };

@@ -40,11 +40,13 @@ fn parts_of_words_short_cjk_words_and_operators_are_all_just_text() {
         "東京都の天気",
         "say \"a OR b\" 100% NEAR(x*) -y",
         "nul\0byte",
+        "ΟΔΟΣ",
     ];
     add_session(&mut store, "one", &texts);
     for (query, expected) in [
         ("ameHEAD", "Call parseFr[ameHead]er() İ ÜBER"),
         ("über  call", "Call parseFrameHeader() İ [ÜBER]"),
+        ("οδος", "[ΟΔΟΣ]"),
         ("京都", "東[京都]の天気"),
         ("天", "東京都の[天]気"),
         ("a OR b", "say \"[a OR b]\" 100% NEAR(x*) -y"),

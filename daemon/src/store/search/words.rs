@@ -63,7 +63,9 @@ pub fn indexed(text: &str) -> String {
 }
 
 fn fold(text: &str) -> String {
-    text.chars().map(|c| blanked(c).to_lowercase().next().unwrap_or(c)).collect()
+    // Greek has a second small sigma for the end of a word, and only one capital.
+    let small = |c| if c == 'ς' { 'σ' } else { blanked(c).to_lowercase().next().unwrap_or(c) };
+    text.chars().map(small).collect()
 }
 
 fn blanked(c: char) -> char {

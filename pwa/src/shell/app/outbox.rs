@@ -12,7 +12,7 @@ use wasm_bindgen_futures::spawn_local;
 
 use super::{App, NOT_STORED};
 use crate::{
-    browser::{drafts::Draft, journal, storage},
+    browser::{drafts::Draft, history, journal, storage},
     shell::route::Route,
 };
 
@@ -64,6 +64,13 @@ impl App {
         [self.storing, self.outbox].iter().any(|list| list.with(|list| list.iter().any(is_it)))
     }
 
+    /// What `pick` finds in the newest of those commands.
+    pub fn last_awaited(&self, pick: &dyn Fn(&Pending) -> Option<String>) -> Option<String> {
+        let [storing, sent] =
+            [self.storing, self.outbox].map(|list| list.with(|list| list.iter().rev().find_map(pick)));
+        storing.or(sent)
+    }
+
     fn send(&self, pending: Pending) {
         if self.outbox.with(|outbox| outbox.iter().all(|other| other.id != pending.id)) {
             self.outbox.update(|outbox| outbox.push(pending.clone()));
@@ -97,11 +104,13 @@ impl App {
                 // A command was trimmed, so the draft's own text says what to take out.
                 let command =
                     || new.run.as_ref().map(|_| self.drafts.get(&Draft::FirstPrompt).get_clone_untracked());
-                self.drafts.take_out(
-                    &Draft::FirstPrompt,
-                    &new.prompt.clone().or_else(command).unwrap_or_default(),
-                    &new.uploads,
-                );
+                let text = new.prompt.clone().or_else(command).unwrap_or_default();
+                self.drafts.take_out(&Draft::FirstPrompt, &text, &new.uploads);
+                for spent in [Draft::Worktree, Draft::Choices] {
+                    self.drafts.get(&spent).set(String::new());
+                }
+                // Now it can go when its session is deleted.
+                history::add(Some(session), &text);
                 if self.route.with(|route| *route == Route::New) {
                     let route = Route::Session(session.clone());
                     route.replace();

@@ -18,6 +18,7 @@ use super::{
 };
 use crate::shell::{
     app::App,
+    dialog::focus_close_button,
     widgets::{push_button, text_field},
 };
 
@@ -36,7 +37,10 @@ pub fn of_page(app: &'static App, id: SessionId, is_open: Signal<bool>) -> View 
 pub fn view(subject: Subject, opener: Option<Opener>) -> View {
     let step = create_signal(Step::Choosing);
     let is_known = subject.part(|_| true);
-    let back = move || step.set(Step::Choosing);
+    let back = move || {
+        focus_close_button();
+        step.set(Step::Choosing);
+    };
     subject.frame(redraw(
         move || (step.get(), is_known.get() || step.get() == Step::Deleting),
         move |standing| match standing {
@@ -104,6 +108,7 @@ fn renaming(subject: Subject) -> View {
     let rename = move |event: SubmitEvent| {
         event.prevent_default();
         if !is_same.get() {
+            focus_close_button();
             subject.machine().submit_action(&subject.id(), Action::Rename { title: typed.get_clone() });
         }
     };

@@ -1,6 +1,7 @@
 //! Earlier prompts on the arrow keys. The draft is untouched until one of them is edited or sent.
 
 use pleat_output::view::{select, set_if_changed};
+use pleat_protocol::id::SessionId;
 use sycamore::prelude::*;
 
 use super::Field;
@@ -13,6 +14,7 @@ pub struct Recall {
     /// The recalled prompt, or else the draft.
     pub shown: ReadSignal<String>,
     draft: Signal<String>,
+    session: Option<SessionId>,
     earlier: Box<dyn Fn() -> Vec<String>>,
     /// Newest first, as they were when the first key was pressed.
     prompts: Signal<Vec<String>>,
@@ -20,7 +22,11 @@ pub struct Recall {
 }
 
 impl Recall {
-    pub fn new(draft: Signal<String>, earlier: Box<dyn Fn() -> Vec<String>>) -> Self {
+    pub fn new(
+        draft: Signal<String>,
+        session: Option<SessionId>,
+        earlier: Box<dyn Fn() -> Vec<String>>,
+    ) -> Self {
         let (prompts, position) = (create_signal(Vec::<String>::new()), create_signal(None::<usize>));
         let shown = select(move || {
             let recalled = position.get().and_then(|at| prompts.with(|prompts| prompts.get(at).cloned()));
@@ -31,15 +37,19 @@ impl Recall {
             draft.track();
             set_if_changed(position, None);
         });
-        Self { shown, draft, earlier, prompts, position }
+        Self { shown, draft, session, earlier, prompts, position }
     }
 
     /// Makes `text` the draft. One that a recalled prompt thereby displaces can be recalled in its turn.
     pub fn replace(&self, text: String) {
         if self.position.get().is_some() {
-            self.draft.with(|draft| history::add(draft));
+            self.draft.with(|draft| history::add_draft(self.session.as_ref(), draft));
         }
         self.draft.set(text);
+    }
+
+    pub fn note_sent(&self, prompt: &str) {
+        history::add(self.session.as_ref(), prompt);
     }
 
     /// Returns false if the key should move the caret instead.

@@ -24,7 +24,7 @@ use sycamore::{
 };
 
 use super::{store::Store, work};
-use crate::shell::{icons, widgets::push_button};
+use crate::shell::{icons, prompt_box, widgets::push_button};
 
 /// On a smaller screen the lists would crowd out the transcript, so they start closed and make way for an ask.
 const ROOMY_SCREEN: &str = "(min-width: 641px) and (min-height: 641px)";
@@ -176,7 +176,11 @@ fn is_stopping(store: Store, turn: TurnId) -> bool {
 }
 
 fn stop(store: Store, turn: TurnId) -> View {
-    push_button("stop", move || store.submit(Action::Stop { turn }))
+    let press = move || {
+        prompt_box::focus();
+        store.submit(Action::Stop { turn });
+    };
+    push_button("stop", press)
         .bool_attr("disabled", select(move || is_stopping(store, turn)))
         .children((icon("", icons::STOP), "Stop"))
         .into()

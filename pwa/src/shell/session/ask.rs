@@ -60,8 +60,9 @@ fn bar(store: Store, ask: Ask) -> View {
     }
     let is_armed = armed_after(ARMING_MILLIS);
 
-    let replies = Replies::new(&ask.questions);
-    let reason = create_signal(String::new());
+    let jottings = move || store.jottings().on_ask(id);
+    let replies = Replies::new(&ask.questions, &jottings());
+    let reason = jottings().field("reason".into());
     let is_answered =
         select(move || store.awaits(&|action| matches!(action, Action::Answer { ask, .. } if *ask == id)));
     let may_allow = select(move || {
@@ -79,6 +80,7 @@ fn bar(store: Store, ask: Ask) -> View {
             let reason =
                 Some(reason.with(|reason| reason.trim().to_owned())).filter(|reason| !reason.is_empty());
             let (reason, replies) = if allows { (None, replies.read()) } else { (reason, Vec::new()) };
+            jottings().discard();
             store.submit(Action::Answer {
                 ask: id,
                 answer: Answer { choice: choice.clone(), reason, replies },

@@ -8,6 +8,8 @@ use pleat_protocol::{
     shell::typed,
 };
 use sycamore::prelude::*;
+use wasm_bindgen::JsCast;
+use web_sys::{Element, KeyboardEvent};
 
 use super::{scroll::Scroll, store::Store};
 use crate::{
@@ -16,10 +18,13 @@ use crate::{
         app::App,
         keys,
         menu::Place,
-        prompt_box::{PromptBox, Written},
+        prompt_box::{self, PromptBox, Written},
         shell_command,
     },
 };
+
+const RESCUED: &str =
+    "A request or queued prompt has gone before you had finished. What you typed is in the box.";
 
 pub fn place(store: Store) -> Place {
     let (agent, folder) = (store.part(|state| state.agent.clone()), store.part(|state| state.folder.clone()));
@@ -40,9 +45,10 @@ pub fn view(store: Store, scroll: Scroll) -> View {
     };
     keys::on_shortcut(Box::new(move |event| {
         if keys::name(event) == "Escape" && !keys::has_modifier(event) {
-            stop(store);
+            if is_in_another_field(event) { prompt_box::focus() } else { stop(store) }
         }
     }));
+    rescue_jottings(store);
 
     let can_send = create_signal(true);
     let send = move |written| _ = send(app, store.id.get_clone(), written, can_send).then(|| scroll.to_end());
@@ -88,6 +94,34 @@ pub fn send(app: &'static App, session: SessionId, written: Written, can_send: S
     can_send.set(false);
     app.submit_then(Command::Session { session, action }, Box::new(clear));
     true
+}
+
+fn is_in_another_field(event: &KeyboardEvent) -> bool {
+    let target = event.target().and_then(|target| target.dyn_into::<Element>().ok());
+    target.is_some_and(|it| {
+        it.id() != prompt_box::FIELD_ID && it.matches("textarea, [type=text], [type=search]") == Ok(true)
+    })
+}
+
+/// What was typed about a queued prompt or a request goes to the box once that has gone.
+fn rescue_jottings(store: Store) {
+    let open = store.part(|state| {
+        let queued: Vec<_> = state.queue.iter().map(|queued| queued.id.clone()).collect();
+        (queued, state.asks.iter().map(|ask| ask.id).collect::<Vec<_>>())
+    });
+    create_effect(move || {
+        let ((queued, asks), all) = (open.get_clone(), store.jottings());
+        let kept = queued.iter().map(|id| all.on_queued(id)).chain(asks.into_iter().map(|id| all.on_ask(id)));
+        if !store.is_live.get() {
+            return;
+        }
+        untrack(|| {
+            for text in all.take_all_but(&kept.collect::<Vec<_>>()) {
+                store.app.drafts.put_back(&draft(store), &text, &[]);
+                store.app.problem.update(|problem| _ = problem.get_or_insert_with(|| RESCUED.into()));
+            }
+        });
+    });
 }
 
 fn stop(store: Store) {

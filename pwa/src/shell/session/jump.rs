@@ -9,7 +9,7 @@ use sycamore::{
     web::{document, tags::p, window},
 };
 use wasm_bindgen::{JsCast, JsValue};
-use web_sys::{Element, HtmlElement, Node};
+use web_sys::{Element, FocusOptions, HtmlElement, Node};
 
 use super::{outline::Outline, scroll::Scroll, store::Store};
 
@@ -90,17 +90,26 @@ fn show(scroll: Scroll, outline: Outline, rows: &[Row], words: &str) -> Result<(
         earlier.remove_attribute("data-found")?;
     }
     row.set_attribute("data-found", "")?;
+    // The selection leaves the prompt box, which would keep the focus and take no keys.
+    row.set_attribute("tabindex", "-1")?;
+    let quietly = FocusOptions::new();
+    quietly.set_prevent_scroll(true);
+    row.unchecked_ref::<HtmlElement>().focus_with_options(&quietly)?;
     let mut top = row.get_bounding_client_rect().top();
-    if let Some((text, start)) = find_text(&row, words).filter(|_| !words.is_empty()) {
+    if let Some([(text, start), (last, end)]) = find_text(&row, words) {
         let range = document().create_range()?;
         range.set_start(&text, start)?;
-        range.set_end(&text, start + words.encode_utf16().count() as u32)?;
-        // Output scrolls within a box of its own.
+        range.set_end(&last, end)?;
+        // Output, code and tables scroll within a box of their own.
         for outer in
             std::iter::successors(text.parent_element(), |it| it.parent_element()).take_while(|it| *it != row)
         {
-            let below = range.get_bounding_client_rect().top() - outer.get_bounding_client_rect().top();
+            let (found, frame) = (range.get_bounding_client_rect(), outer.get_bounding_client_rect());
+            let (below, beside) = (found.top() - frame.top(), found.left() - frame.left());
             outer.set_scroll_top(outer.scroll_top() + below as i32 - outer.client_height() / 2);
+            if beside < 0.0 || found.right() > frame.right() {
+                outer.set_scroll_left(outer.scroll_left() + beside as i32 - outer.client_width() / 4);
+            }
         }
         top = range.get_bounding_client_rect().top();
         if let Some(selection) = window().get_selection()? {
@@ -112,12 +121,21 @@ fn show(scroll: Scroll, outline: Outline, rows: &[Row], words: &str) -> Result<(
     Ok(())
 }
 
-/// The first text node that holds `words`, and where in it they start, in UTF-16 units.
-fn find_text(root: &Element, words: &str) -> Option<(Node, u32)> {
+/// Where `words` first start and end, each as a text node and UTF-16 units into it. Highlighting cuts code into many.
+fn find_text(root: &Element, words: &str) -> Option<[(Node, u32); 2]> {
     const TEXT_NODES: u32 = 0x4;
     let walker = document().create_tree_walker_with_what_to_show(root, TEXT_NODES).ok()?;
-    std::iter::from_fn(|| walker.next_node().ok()?).find_map(|node| {
-        let text = node.node_value()?;
-        Some((node, text[..text.find(words)?].encode_utf16().count() as u32))
-    })
+    let (mut whole, mut nodes) = (String::new(), Vec::new());
+    while let Some(node) = walker.next_node().ok()? {
+        let from = whole.len();
+        whole += &node.node_value()?;
+        nodes.push((node, from..whole.len()));
+    }
+    let start = whole.find(words).filter(|_| !words.is_empty())?;
+    let place = |at: usize, within: usize| {
+        let (node, span) = nodes.iter().find(|(_, span)| span.contains(&within))?;
+        Some((node.clone(), whole[span.start..at].encode_utf16().count() as u32))
+    };
+    let end = start + words.len();
+    Some([place(start, start)?, place(end, end - 1)?])
 }

@@ -47,7 +47,7 @@ pub use self::{
 use self::{outline::Outline, scroll::Scroll, store::Store};
 use super::{
     app::App,
-    frame, icons,
+    frame, icons, prompt_box,
     route::Route,
     shortcuts, tab,
     widgets::{link, problem, push_button},
@@ -202,7 +202,12 @@ fn page(store: Store) -> View {
 /// Submits `action`, and cannot be pressed again until that is acknowledged.
 fn action_button(store: Store, class: &'static str, action: Action, label: impl Into<View>) -> View {
     let awaited = action.clone();
-    push_button(class, move || store.submit(action.clone()))
+    let press = move || {
+        // The button is about to be disabled, which would leave the focus nowhere.
+        prompt_box::focus();
+        store.submit(action.clone());
+    };
+    push_button(class, press)
         .bool_attr("disabled", move || store.awaits(&|action| *action == awaited))
         .children(label.into())
         .into()

@@ -16,7 +16,7 @@ use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Element, HtmlElement, KeyboardEvent, MouseEvent};
 
 use super::ask::{MAX_TYPED_LEN, is_enter};
-use crate::shell::widgets::text_field;
+use crate::{browser::jottings::Jottings, shell::widgets::text_field};
 
 /// One for each question, in order.
 #[derive(Clone, Copy)]
@@ -30,13 +30,13 @@ struct Reply {
 }
 
 impl Replies {
-    pub fn new(questions: &[Question]) -> Self {
-        let blank = |question: &Question| Reply {
+    pub fn new(questions: &[Question], jottings: &Jottings) -> Self {
+        let begun = |(number, question): (usize, &Question)| Reply {
             multiple: question.multiple,
             picked: create_signal(Vec::new()),
-            text: create_signal(String::new()),
+            text: jottings.field(number.to_string()),
         };
-        Self(create_signal(questions.iter().map(blank).collect()))
+        Self(create_signal(questions.iter().enumerate().map(begun).collect()))
     }
 
     pub fn read(self) -> Vec<QuestionReply> {

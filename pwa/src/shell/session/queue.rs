@@ -15,12 +15,17 @@ use web_sys::{HtmlTextAreaElement, KeyboardEvent};
 use super::{action_button, composer::draft, store::Store};
 use crate::{
     browser::device,
-    shell::{chips, icons, keys, prompt_box, widgets::push_button},
+    shell::{
+        chips, icons, keys, prompt_box,
+        widgets::{keyed, push_button},
+    },
 };
 
 const PENCIL: &str = "M4 20l1-4L16 5l3 3L8 19l-4 1ZM14 7l3 3";
 
-/// An edit under way. It is kept apart from the list, which is drawn afresh whenever the queue changes.
+const FIELD: &str = "edit";
+
+/// An edit under way. It is kept apart from its row, which is drawn afresh whenever its prompt changes.
 #[derive(Clone, Copy)]
 struct Edit {
     store: Store,
@@ -34,13 +39,18 @@ pub fn view(store: Store) -> View {
     let queue = store.part(|state| state.queue.clone());
     create_effect(move || {
         let queue = queue.get_clone();
-        untrack(|| edit.rescue_unless_in(&queue));
+        untrack(|| {
+            edit.rescue_unless_in(&queue);
+            edit.resume_in(&queue);
+        });
     });
     let draw = move || {
-        let items = redraw(
-            move || queue.get_clone(),
-            move |queue| queue.into_iter().map(|queued| queued_prompt(edit, queued)).collect::<Vec<_>>(),
-        );
+        let ids =
+            select(move || queue.with(|queue| queue.iter().map(|it| it.id.clone()).collect::<Vec<_>>()));
+        let items = keyed(ids, CommandId::clone, move |id| {
+            let row = redraw(move || as_edited(store, &id), move |it| it.map(|it| queued_prompt(edit, it)));
+            li().children(row).into()
+        });
         let release = when(
             move || queue.with(|queue| queue.iter().any(|queued| queued.held)),
             move || {
@@ -56,12 +66,23 @@ pub fn view(store: Store) -> View {
     when(move || queue.with(|queue| !queue.is_empty()), draw)
 }
 
+/// With this device's latest edit, though that may not have arrived yet.
+fn as_edited(store: Store, id: &CommandId) -> Option<Queued> {
+    let session = store.id.get_clone();
+    let edited = store.app.last_awaited(&|pending| match pending.action_in(&session)? {
+        Action::Edit { queued, text } if queued == id => Some(text.clone()),
+        _ => None,
+    });
+    let queued = store.state.with(|state| state.queue.iter().find(|queued| queued.id == *id).cloned())?;
+    Some(Queued { text: edited.unwrap_or(queued.text), ..queued })
+}
+
 fn queued_prompt(edit: Edit, queued: Queued) -> View {
     let (store, id) = (edit.store, queued.id.clone());
     let is_edited = select(move || edit.id().as_ref() == Some(&id));
     let can_send_now = move || {
         let (agent, is_idle) = store.state.with(|state| (state.agent.id.clone(), state.turn.is_none()));
-        is_idle || store.app.abilities(&agent).steer
+        !is_edited.get() && (is_idle || store.app.abilities(&agent).steer)
     };
     let send_now = Action::SendNow { queued: queued.id.clone() };
     let name = (icon("", icons::CLOSE), styled("unseen", "Remove from the queue"));
@@ -88,12 +109,29 @@ fn queued_prompt(edit: Edit, queued: Queued) -> View {
     .bool_attr("disabled", move || edit.of.with(Option::is_some))
     .children(icon("", PENCIL));
     parts.extend([begin.into(), withdraw]);
-    li().children(parts).into()
+    parts.into()
 }
 
 impl Edit {
     fn id(self) -> Option<CommandId> {
         self.of.with(|of| of.as_ref().map(|queued| queued.id.clone()))
+    }
+
+    /// Takes up one that a reload, or a visit to another page, broke off.
+    fn resume_in(self, queue: &[Queued]) {
+        let mut begun = queue.iter().map(|it| (it, self.store.jottings().on_queued(&it.id).read(FIELD)));
+        if self.id().is_none()
+            && let Some((queued, text)) = begun.find(|(_, text)| !text.is_empty())
+        {
+            self.text.set(text);
+            self.of.set(Some(queued.clone()));
+        }
+    }
+
+    fn jot(self, text: &str) {
+        if let Some(was) = self.of.get_clone() {
+            self.store.jottings().on_queued(&was.id).write(FIELD, if text == was.text { "" } else { text });
+        }
     }
 
     /// What was typed goes to the prompt box, if its prompt has left the queue meanwhile.
@@ -119,6 +157,7 @@ impl Edit {
     }
 
     fn end(self) {
+        self.jot("");
         prompt_box::focus();
         self.of.set(None);
     }
@@ -138,7 +177,10 @@ impl Edit {
             .r#ref(node)
             .attr("aria-label", "Queued prompt")
             .attr("rows", "3")
-            .on(input, move |_| self.text.set(element().value()))
+            .on(input, move |_| {
+                self.jot(&element().value());
+                self.text.set(element().value());
+            })
             .on(keydown, on_key);
         element().set_value(&self.text.get_clone());
         on_mount(move || _ = element().focus());

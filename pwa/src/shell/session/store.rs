@@ -16,7 +16,10 @@ use pleat_protocol::{
 use sycamore::prelude::*;
 
 use super::Output;
-use crate::shell::{app::App, words};
+use crate::{
+    browser::jottings::Jottings,
+    shell::{app::App, words},
+};
 
 #[derive(Clone, Copy)]
 pub struct Store {
@@ -25,6 +28,8 @@ pub struct Store {
     pub id: Signal<SessionId>,
     /// Until the first snapshot, the state is empty.
     pub is_loaded: Signal<bool>,
+    /// Whether the state is the daemon's word, and not a copy that was kept.
+    pub is_live: Signal<bool>,
     pub failure: Signal<Option<Failure>>,
     pub state: Signal<State>,
     pub has_older: Signal<bool>,
@@ -71,6 +76,7 @@ impl Store {
             output,
             id: create_signal(id.clone()),
             is_loaded: create_signal(false),
+            is_live: create_signal(false),
             failure: create_signal(None),
             state: create_signal(State::default()),
             has_older: create_signal(false),
@@ -102,6 +108,10 @@ impl Store {
 
     pub fn folder(self) -> String {
         self.state.with(|state| self.app.pairing.with(|pairing| words::folder(&state.folder, &pairing.home)))
+    }
+
+    pub fn jottings(self) -> Jottings {
+        self.id.with_untracked(Jottings::of)
     }
 
     pub fn is_in_terminal(self) -> bool {
@@ -182,6 +192,7 @@ impl Store {
     fn copy(self, session: &Session, changes: &[Applied]) -> Vec<Slot> {
         let mut gone = Vec::new();
         set_if_changed(self.failure, session.failure().cloned());
+        set_if_changed(self.is_live, session.is_live());
         set_if_changed(self.has_older, session.has_older());
         let Some(document) = session.document() else { return gone };
         if !self.is_loaded.get_untracked() {

@@ -25,7 +25,7 @@ use super::{
     scroll::Scroll,
     store::Store,
 };
-use crate::shell::{icons, widgets::push_button, words};
+use crate::shell::{icons, prompt_box, widgets::push_button, words};
 
 pub fn view(store: Store, scroll: Scroll) -> View {
     let outline = Outline::new(store, scroll);
@@ -83,7 +83,11 @@ pub fn view(store: Store, scroll: Scroll) -> View {
     let to_end = when(
         move || !scroll.follows_end.get(),
         move || {
-            push_button("to-end", move || scroll.to_end())
+            let press = move || {
+                prompt_box::focus();
+                scroll.to_end();
+            };
+            push_button("to-end", press)
                 .attr("aria-label", "Go to the latest")
                 .children(icon("", icons::ARROW_DOWN))
         },

@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     browser::watch_visibility,
-    shell::{icons, keys, widgets::push_button},
+    shell::{icons, keys, prompt_box, widgets::push_button},
 };
 
 const PANELS: [(Panel, &str); 3] =
@@ -115,8 +115,11 @@ pub fn panel(store: Store) -> View {
                     .children(name),
             )
         };
-        let close =
-            push_button("icon-button", move || store.panel.set(None)).attr("aria-label", "Close the panel");
+        let close = push_button("icon-button", move || {
+            store.panel.set(None);
+            prompt_box::focus();
+        })
+        .attr("aria-label", "Close the panel");
         let title = div()
             .class("dock-title")
             .children((styled("tabs", Vec::from(PANELS.map(tab))), close.children(icon("", icons::CLOSE))));
