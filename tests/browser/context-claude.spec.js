@@ -3,6 +3,7 @@
 import * as fs from "node:fs";
 
 import { goBack, steer, test, WORK } from "./support/agents/index.js";
+import { ContextMap } from "./support/context-map.js";
 import { codeIn, Context, longLog } from "./support/context.js";
 import { expect } from "./support/fixtures.js";
 import { bash, gate, text, thinking } from "./support/model.js";
@@ -179,6 +180,39 @@ test("what could not be put back is refused, and a long original is recalled who
   expect(await counts(context, "apples", ...seen)).toEqual([0, 1, 1, 1]);
   await context.turn("recall them", context.call("recall", codeIn((await context.map()).groups[0].summary)));
   expect(count(await context.lastRequest(), "a long line")).toBe(12_000);
+
+  // The result stays in a group too, and so does its call.
+  const [prompt, reply] = [await context.block("user", "try the door"), await context.block("text", "Done with the door")];
+  await context.run("group", prompt.id, reply.id);
+  expect(await counts(context, "peaches", "Done with the door", "echo $PLEAT_DOOR")).toEqual([0, 1]);
+  expect(await context.result("try the door")).toMatchObject({ group: `g:${prompt.id}`, folded: false });
+  const map = new ContextMap(tab);
+  await map.open();
+  await map.squares(/group/i).last().click();
+  await expect(map.inspector).toContainText(/\d of its \d blocks cannot be left out/);
+});
+
+test("a group that is dropped in mid-turn is in no automatic compaction", LOOPBACK, async ({
+  agent,
+  begin,
+  computer,
+  model,
+  tab,
+}) => {
+  computer.env.CLAUDE_CODE_AUTO_COMPACT_WINDOW = "100000";
+  const context = await beginSteered({ agent, begin, computer, model, tab });
+  for (const prompt of ["apples", "marzipan"]) await context.turn(prompt);
+  const [from, to] = [await context.block("user", "marzipan"), await context.block("text", "marzipan")];
+  await model.reply([gate("go"), bash("ls")], { usage: { input_tokens: 90_000 } });
+  await model.reply([text("<summary>Over.</summary>")], { repeats: true });
+  await tab.send("peaches");
+  await expect.poll(() => model.progress()).toContain("at_gate");
+  const dropping = context.run("group", from.id, to.id, "--summary", "");
+  await expect.poll(async () => (await context.block("text", "marzipan")).standing).toBe("due");
+  await model.open("go");
+  await dropping;
+  await tab.expectTurns("completed", "completed", "completed");
+  expect(JSON.stringify((await model.requests()).slice(3))).toMatch(/^(?=.*apples)(?!.*marzipan)/);
 });
 
 test("a failure to fold never becomes a compaction", LOOPBACK, async ({

@@ -344,6 +344,24 @@ test("the map follows a rewind and a compaction, which does not bring back what 
   expect(await context.nextRequest("the summary")).not.toContain("Marzipan");
 });
 
+test("a notice tells of what a rewind has reopened, and of nothing else @loopback", async ({ begin, computer, model, tab }) => {
+  const context = new Context({ agent, computer, model, tab }, await begin());
+  await context.run("set", "steering", "on");
+  await context.run("set", "tail", "0");
+  for (const prompt of ["apples", "pears", "plums", "quinces"]) await context.turn(prompt);
+  const [from, to] = [await context.block("user", "pears"), await context.block("text", "Done with plums")];
+  await context.run("fold", (await context.block("text", "Done with apples")).id, "--digest", "Crisp.");
+  await context.run("group", from.id, to.id, "--summary", "More fruit.");
+  await goBack(tab, "quinces", "Rewind");
+  expect(await context.nextRequest("figs")).not.toMatch(/Done with|pears/);
+
+  await goBack(tab, "plums", "Rewind");
+  expect(await context.nextRequest("limes")).toMatch(/Crisp.*Done with pears/);
+  await context.run("set", "tail", "5000");
+  await context.turn("dates");
+  await expect(tab.rows("notice").filter({ hasText: "again sent" })).toHaveText([/2 blocks that you had replaced/]);
+});
+
 test("a saved conversation is mapped read-only, and a fold that its model would reject is refused @loopback", async ({
   computer,
   model,

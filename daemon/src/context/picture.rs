@@ -131,6 +131,7 @@ impl Context {
         let block = |(at, tile): (usize, Tile)| {
             let (index, card) = (index(engine, at as u32), card(engine, at as u32)?);
             let group = index.and_then(|index| engine.group_at(index));
+            let folded = index.is_some_and(|at| engine.is_removed(at) || engine.digest_sent(at).is_some());
             Some(BlockReport {
                 id: card.id,
                 kind: tile.kind,
@@ -138,13 +139,13 @@ impl Context {
                 tool: card.tool,
                 tokens: tile.tokens,
                 live_tokens: tile.live,
-                folded: tile.form == Form::Folded || group.is_some_and(|group| group.is_folded),
+                folded,
                 kept_open: tile.form == Form::KeptOpen,
                 protected: index.is_some_and(|index| index >= engine.tail_from()),
                 standing: tile.standing,
                 group: group.map(|group| group.id.to_string()),
                 preview: excerpt(&card.preview, REPORT_PREVIEW_LEN),
-                digest: card.digest.map(|digest| digest.text),
+                digest: card.digest.filter(|_| folded).map(|digest| digest.text),
             })
         };
         let groups = engine.groups().iter().map(|group| GroupReport {

@@ -46,13 +46,13 @@ impl Context {
         if self.engine.preview().edits.is_empty() { Ok(()) } else { self.source.check_rewritable() }
     }
 
-    /// Whether a compaction would now sum up something that a person has put their own words in place of.
+    /// Whether a compaction would now sum up something that a person has replaced with their own words, or dropped.
     fn has_pending_words(&self) -> bool {
-        let is_hidden = |at: usize| {
-            let group = self.engine.group_at(at).filter(|group| group.is_folded);
-            self.engine.blocks()[at].is_authored() || group.is_some_and(|group| !group.is_tagged())
-        };
-        self.engine.differences().into_iter().enumerate().any(|(at, differs)| differs && is_hidden(at))
+        self.engine
+            .differences()
+            .into_iter()
+            .enumerate()
+            .any(|(at, differs)| differs && self.engine.is_withheld(at))
     }
 
     /// What the record shows as rewritten counts as sent.

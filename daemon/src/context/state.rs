@@ -5,7 +5,7 @@ use pleat_protocol::{
     command::{Failure, FailureCode},
     context::{
         Change, Engine, Event, Saved, Snapshot,
-        history::History,
+        history::{History, Text},
         map::Logged,
         op::{Actor, Op},
     },
@@ -35,6 +35,8 @@ pub struct Context {
     /// Present exactly when the engine has a conductor.
     pub podium: Option<Podium>,
     unstored: Unstored,
+    /// Blocks that the user had withheld and a change of history has reopened, of which they have yet to be told.
+    reopened: usize,
 }
 
 /// What is stored beside the engine. Fields may only be added.
@@ -85,7 +87,8 @@ impl Context {
         let (holds_preamble, (engine, extras)) = (restored.is_some(), restored.unwrap_or_default());
         let holds_messages = engine.messages().len();
         let unstored = Unstored { is_wanted, holds_preamble, holds_messages, ..Unstored::default() };
-        let mut context = Self { engine, extras, source, picture: Picture::new(), podium: None, unstored };
+        let mut context =
+            Self { engine, extras, source, picture: Picture::new(), podium: None, unstored, reopened: 0 };
         if !holds_preamble {
             context.change(Change::Rules(context.source.route.map(|route| route.rules).unwrap_or_default()));
         }
@@ -142,8 +145,11 @@ impl Context {
         }
         self.source.hide_secrets(&mut history);
         let (folded, rebuilt_at) = (self.folded_count(), self.engine.rebuilt_at());
+        let withheld = self.withheld_by_user();
         let events = self.engine.sync(&history);
         self.note(events);
+        let left = withheld.iter().filter_map(|id| self.engine.index_of(id));
+        self.reopened += left.filter(|&at| !self.engine.is_withheld(at)).count();
         let lost = folded.saturating_sub(self.folded_count());
         if lost > 0 {
             let cause = match self.engine.rebuilt_at() == rebuilt_at {
@@ -153,6 +159,25 @@ impl Context {
             self.log(None, "Pleat", format!("let go of {}: {cause}", super::words::counted(lost, "fold")));
         }
         Ok(())
+    }
+
+    fn withheld_by_user(&self) -> Vec<Text> {
+        let engine = &self.engine;
+        let is_users = |at| engine.group_at(at).is_none_or(|group| group.by == Actor::Human);
+        let withheld = |&at: &usize| engine.is_steering() && engine.is_withheld(at) && is_users(at);
+        (0..engine.blocks().len()).filter(withheld).map(|at| engine.blocks()[at].id.clone()).collect()
+    }
+
+    fn warn_of_reopened(&mut self, handle: &Handle) {
+        let blocks @ 1.. = std::mem::take(&mut self.reopened) else { return };
+        let text = format!(
+            "The model is again sent {} that you had replaced or dropped: the conversation has changed under a group, \
+             or the protected tail has moved. Fold anew in the context map.",
+            super::words::counted(blocks, "block")
+        );
+        // The session may be waiting for this context.
+        let handle = handle.clone();
+        tokio::spawn(async move { handle.warn(text).await });
     }
 
     fn folded_count(&self) -> usize {
@@ -187,6 +212,7 @@ impl Context {
 
     /// The conductor hears of a change only once it is stored.
     pub async fn commit(&mut self, handle: &Handle, is_synced: bool) -> Result<(), Failure> {
+        self.warn_of_reopened(handle);
         self.store(handle, is_synced).await.inspect(|()| self.tell_conductor())
     }
 

@@ -71,6 +71,12 @@ impl Engine {
         self.group_at(block).is_some_and(|group| group.is_folded)
     }
 
+    /// Whether somebody's own words stand for this block, or it is dropped, so that the model is not to get it.
+    pub fn is_withheld(&self, block: usize) -> bool {
+        let hides = |group: &Group| group.is_folded && (group.text.is_none() || !group.is_tagged());
+        self.log.blocks[block].is_authored() || self.group_at(block).is_some_and(hides)
+    }
+
     /// By its id, or by a member's.
     pub fn group_named(&self, id: &str) -> Option<&Group> {
         self.group_at(self.index_of(id).or_else(|| self.index_of(id.strip_prefix(ID_PREFIX)?))?)

@@ -60,7 +60,7 @@ impl Engine {
     }
 
     /// A straggler is sent whole, since the agent could not use its tag. What a human has hidden stays hidden.
-    pub(super) fn digest_sent(&self, at: usize) -> Option<&Text> {
+    pub fn digest_sent(&self, at: usize) -> Option<&Text> {
         let block = &self.log.blocks[at];
         match self.shape.fates.get(at)? {
             Fate::Own => block.digest(),

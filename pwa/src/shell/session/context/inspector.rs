@@ -142,6 +142,7 @@ fn block(model: Model, spot: Spot) -> View {
             (Form::Unfolded, Some(Actor::Agent)) => " The agent unfolded it.",
             (Form::Folded, Some(Actor::Conductor)) => " The conductor folded it.",
             _ if is_hidden() && tile.live == 0 => return "Its group's summary stands in for it.".into(),
+            _ if is_hidden() => " Its group cannot leave it out.",
             _ => "",
         };
         standing(model, tile.standing, card.digest.as_ref().map(|digest| digest.is_reachable)) + by
@@ -202,6 +203,15 @@ fn group(model: Model, spot: Spot) -> View {
         }
         .into()
     });
+    let stragglers = note(move || {
+        let (picture, members) = (model.picture(), group.get_clone().map_or(0, |group| group.count));
+        match (id..id + members).filter(|&at| picture.tile(at).is_some_and(|tile| tile.live > 0)).count() {
+            sent @ 1.. if is_folded() => {
+                format!("{sent} of its {members} blocks cannot be left out. Peek shows what is still sent.")
+            }
+            _ => String::new(),
+        }
+    });
     let peek = when(is_folded, move || {
         plain("Peek", move || model.toggle_peek(id))
             .attr("aria-pressed", move || model.peeked.with(|peeked| peeked.contains(&id)).to_string())
@@ -219,7 +229,7 @@ fn group(model: Model, spot: Spot) -> View {
         action(model, move || Some(if is_dropped() { "Restore" } else { "Drop" }), toggle_drop),
         action(model, || Some("Ungroup"), ungroup),
     ];
-    one(model, spot, (form, sent(model, spot), status).into(), actions)
+    one(model, spot, (form, stragglers, sent(model, spot), status).into(), actions)
 }
 
 fn several(model: Model) -> View {
