@@ -31,6 +31,9 @@ function noticeCrash(error) {
 addEventListener("error", (event) => noticeCrash(event.error));
 addEventListener("unhandledrejection", (event) => noticeCrash(event.reason));
 
+/** In pixels: a phone on its side, or above its keyboard. */
+const SHORT_HEIGHT = 420;
+
 /** iOS lays its keyboard over the page instead of shrinking it. So the page's unit of height follows what is left. */
 function fitAboveKeyboard() {
   if (!visualViewport) return;
@@ -40,9 +43,12 @@ function fitAboveKeyboard() {
   const isCovered = clientHeight - height > 1;
   style.setProperty("--vh", isCovered ? `${height / 100}px` : "");
   style.setProperty("--safe-bottom", isCovered ? "0px" : "");
+  // A media query would miss a keyboard that only covers the page.
+  document.documentElement.toggleAttribute("data-short", height <= SHORT_HEIGHT);
   if (isCovered && visualViewport.scale === 1) scrollTo(0, 0);
 }
 
+fitAboveKeyboard();
 visualViewport?.addEventListener("resize", fitAboveKeyboard);
 visualViewport?.addEventListener("scroll", fitAboveKeyboard);
 

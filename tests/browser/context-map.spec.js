@@ -328,3 +328,40 @@ agentTest.describe(() => {
     expect(request).not.toContain("marzipan");
   });
 });
+
+test("a digest outlasts a reload, and what would clear it while pending says so @loopback", async ({ app, held, map }) => {
+  const editor = map.inspector.getByRole("textbox");
+  await held.run("set", "tail", "0");
+  await held.run("set", "steering", "on");
+  await map.open();
+  await map.square(3).click();
+  await map.button("Write digest").click();
+  await editor.fill("My careful words");
+  await app.page.reload();
+  await map.open();
+  await expect(editor).toHaveValue("My careful words");
+  await map.button("Save").click();
+  await expect(map.changes).toContainText("1 change pending");
+  expect(await app.page.evaluate(() => JSON.stringify(localStorage))).not.toContain("careful");
+
+  await map.panel.getByRole("button", { name: /^Conductor/ }).click();
+  await map.dialog.getByRole("button", { name: /^handoff/ }).click();
+  await expect(map.dialog).toContainText("cleared: 1");
+  await app.page.keyboard.press("Escape");
+  await held.run("set", "tail", "50000");
+  await map.button("Log").click();
+  await expect(map.region("Log")).toContainText("50000 tokens, which let go of 1 fold");
+});
+
+test("Show in transcript keeps the pick and the focus in the map @loopback", async ({ app, held, map }) => {
+  await held.run("set", "tail", "0");
+  await map.open();
+  await map.square(5).click();
+  await map.square(10).click({ modifiers: ["Shift"] });
+  await map.button("Group").click();
+  await expect(map.button("Ungroup")).toBeVisible();
+  await map.button("Show in transcript").press("Enter");
+  await expect(app.transcript.locator("[data-found]")).toBeVisible();
+  await expect(map.button("Show in transcript")).toBeFocused();
+  await expect(map.button("Ungroup")).toBeVisible();
+});

@@ -90,4 +90,47 @@ test.describe("on a phone", () => {
     await app.page.setViewportSize({ width: 740, height: 360 });
     await expectInReach("Allow");
   });
+
+  test("a panel has the screen above its keyboard, and keeps it from a request", LOOPBACK, async ({
+    computer,
+    daemon,
+    model,
+    session,
+    tab,
+  }) => {
+    const comment = tab.page.getByRole("textbox", { name: /^Comment on/ }).first();
+    computer.commit({ "a.txt": "one\n" });
+    computer.write("a.txt", "two\n");
+    await tab.open(await daemon.link(session));
+    await model.reply([gate("go"), bash("touch one")]);
+    await tab.send("Begin");
+    await tab.page.getByRole("button", { name: /^Branch/ }).tap();
+    await tab.button("Comment on line 1").last().tap();
+    await tab.page.setViewportSize({ width: 360, height: 340 });
+    await tab.page.keyboard.type("First");
+    await expect(tab.prompt).toBeHidden();
+    for (const control of [comment, tab.button("Send the comments"), tab.button("Files")]) {
+      await expect.poll(() => isOnTop(control)).toBe(true);
+    }
+    await model.open("go");
+    await expect(tab.page).toHaveTitle(/●/);
+    await tab.page.keyboard.type(" and last");
+    await expect(comment).toHaveValue("First and last");
+    await comment.blur();
+    await expect.poll(() => isOnTop(tab.button("Allow"))).toBe(true);
+  });
+});
+
+test("a link in a file starts from its folder, and the focus stays in the panel", LOOPBACK, async ({ app, computer }) => {
+  const panel = app.page.getByRole("complementary", { name: "Workspace" });
+  computer.write("docs/a.md", "See [the other](b.md#usage).");
+  computer.write("docs/b.md", "Bees.");
+  await app.button("Show the files").click();
+  await panel.getByText("docs", { exact: true }).click();
+  await panel.locator(".tree-item", { hasText: "a.md" }).press("Enter");
+  await expect(panel).toBeFocused();
+  await panel.getByRole("link", { name: "the other" }).press("Enter");
+  await expect(panel).toContainText("Bees.");
+  await app.button("Back to the files").press("Enter");
+  await expect(panel).toBeFocused();
 });

@@ -1,5 +1,7 @@
 // What the user has typed or chosen, and not yet sent, is never lost.
 
+import { App } from "./support/app.js";
+import { control, draw, figure } from "./support/components.js";
 import { expect, test } from "./support/fixtures.js";
 import { gate, text, tool } from "./support/model.js";
 
@@ -57,6 +59,30 @@ test("an edit of a queued prompt outlasts a reload, and then its prompt", LOOPBA
   await expect(app.alert).toContainText("in the box");
 });
 
+test("an edit of a queued prompt leaves another tab alone", LOOPBACK, async ({ app, context, model }) => {
+  await queueApples({ app, model });
+  const other = new App(await context.newPage());
+  await other.open(app.page.url());
+  await other.expectConnection("connected");
+  await other.send("plums");
+  await expect(queued(other)).toHaveCount(2);
+  await queued(app).getByRole("button", { name: "Edit" }).first().click();
+  await editor(app).fill("apples and pe");
+  await other.send("figs");
+  await expect(queued(other)).toHaveCount(3);
+  await expect(editor(other)).toHaveCount(0);
+
+  await other.page.reload();
+  await expect(editor(other)).toHaveValue("apples and pe");
+  await editor(app).fill("apples and pears");
+  await editor(app).press("Enter");
+  await expect(queued(other).first()).toContainText("pears");
+  await model.reply([text("Next.")], { repeats: true });
+  await model.open("go");
+  await other.expectTurns("completed", "completed", "completed", "completed");
+  await expect(other.prompt).toHaveValue("");
+});
+
 test("each edit of a queued prompt counts while the link is down", LOOPBACK, async ({ app, computer, model, session, wire }) => {
   await queueApples({ app, model });
   await wire.cut();
@@ -72,7 +98,13 @@ test("each edit of a queued prompt counts while the link is down", LOOPBACK, asy
   await expect(app.prompt).toHaveValue("");
 });
 
-test("an answer outlasts a reload and Escape, and moves to the box if its question goes", LOOPBACK, async ({ app, model }) => {
+test("an answer outlasts a reload and Escape, and moves to the box if its question goes", LOOPBACK, async ({
+  app,
+  computer,
+  daemon,
+  model,
+  wire,
+}) => {
   const options = ["Red", "Green"].map((label) => ({ label, description: label }));
   const asking = [tool("AskUserQuestion", { questions: [{ header: "Colour", question: "Which?", multiSelect: false, options }] })];
   const own = app.request.getByRole("textbox", { name: "Your own answer" });
@@ -94,6 +126,68 @@ test("an answer outlasts a reload and Escape, and moves to the box if its questi
   await app.button("Stop").click();
   await app.expectTurns("stopped");
   await expect(app.prompt).toHaveValue("Or else ochre");
+
+  await model.reply(asking);
+  await app.send("Ask again");
+  await own.fill("Too late for teal");
+  await expect(app.request.getByRole("button").first()).toBeEnabled();
+  await wire.cut();
+  await own.press("Enter");
+  await computer.pleat(["stop"]);
+  await daemon.start();
+  wire.restore();
+  await expect(app.prompt).toHaveValue("Too late for teal");
+});
+
+test("an answer to a drawn question outlasts a pin and a reload, and then the question", LOOPBACK, async ({
+  app,
+  computer,
+  model,
+  session,
+}) => {
+  await draw({ app, model }, ["render_question", { title: "Fix", text: "Which?", options: [{ label: "Small" }, { label: "Large" }] }]);
+  const own = app.page.getByRole("textbox", { name: "Your own answer" });
+  await own.fill("Neither, I think");
+  await app.page.reload();
+  await expect(own).toHaveValue("Neither, I think");
+  await control(figure(app, "Fix"), "Pin").click();
+  await expect(app.page.getByRole("complementary").getByRole("textbox")).toHaveValue("Neither, I think");
+  await model.reply([text("Fine.")]);
+  await computer.pleat(["send", session, "From elsewhere", "--wait"]);
+  await expect(app.prompt).toHaveValue("Neither, I think");
+});
+
+test("a comment keeps the keyboard while its file changes, is committed, or it is rewritten", LOOPBACK, async ({
+  computer,
+  daemon,
+  session,
+  tab,
+}) => {
+  const [branch, keys] = [tab.page.getByRole("button", { name: /^Branch/ }), tab.page.keyboard];
+  computer.commit({ "a.txt": "one\ntwo\nthree\n" });
+  computer.write("a.txt", "one\n2\nthree\n");
+  await tab.open(await daemon.link(session));
+  await branch.click();
+  await tab.button("Comment on line 2").last().click();
+  await keys.type("First");
+  computer.write("a.txt", "one\n2\nthree\nfour\n");
+  computer.write("b.txt", "new\n");
+  await expect(branch).toHaveAccessibleName(/2 changed/);
+  await tab.button("Comment on line 3").click({ delay: 80 });
+  await keys.type("Second");
+  computer.git("commit", "-am", "Meanwhile");
+  await expect(branch).toHaveAccessibleName(/1 changed/);
+  await keys.type(" thoughts");
+
+  await tab.page.getByText("2 comments").click();
+  const listed = tab.page.locator(".comments textarea");
+  await listed.first().fill("");
+  await keys.type("Anew");
+  await expect.poll(() => listed.evaluateAll((all) => all.map((it) => it.value))).toEqual(["Anew", "Second thoughts"]);
+  await tab.button("Manage this session").click();
+  await tab.page.getByRole("dialog").getByRole("button", { name: /^Delete/ }).click();
+  await tab.button("Delete session").click();
+  await expect.poll(() => inStorage(tab)).not.toContain("Anew");
 });
 
 test("a new session's mode and worktree outlast a reload, and not that session", LOOPBACK, async ({

@@ -11,7 +11,7 @@ use pleat_protocol::{
 
 use super::{
     Handle,
-    state::{Context, applied},
+    state::{Context, applied, folded_count},
     words,
 };
 use crate::{session::Signal, sessions};
@@ -123,6 +123,8 @@ impl Context {
 
     fn turn_dial(&mut self, person: &Person, change: Change) -> Result<(), Failure> {
         let is_budget = matches!(change, Change::Budget(_));
+        let folds = |context: &Self| folded_count(&context.with_batch().0);
+        let before = folds(self);
         let event =
             self.engine.change(change).map_err(|clamp| FailureCode::Forbidden.because(clamp.why()))?;
         if event.is_some() {
@@ -131,7 +133,11 @@ impl Context {
             } else {
                 ("tail", self.engine.tail_target())
             };
-            self.log(Some(Actor::Human), &person.name, format!("set the {dial} to {tokens} tokens"));
+            let effect = match before.saturating_sub(folds(self)) {
+                0 => String::new(),
+                opened => format!(", which let go of {}", super::words::counted(opened, "fold")),
+            };
+            self.log(Some(Actor::Human), &person.name, format!("set the {dial} to {tokens} tokens{effect}"));
         }
         self.note(event);
         Ok(())

@@ -144,13 +144,13 @@ impl Context {
             return Err(FailureCode::TooMuch.because(why));
         }
         self.source.hide_secrets(&mut history);
-        let (folded, rebuilt_at) = (self.folded_count(), self.engine.rebuilt_at());
+        let (folded, rebuilt_at) = (folded_count(&self.engine), self.engine.rebuilt_at());
         let withheld = self.withheld_by_user();
         let events = self.engine.sync(&history);
         self.note(events);
         let left = withheld.iter().filter_map(|id| self.engine.index_of(id));
         self.reopened += left.filter(|&at| !self.engine.is_withheld(at)).count();
-        let lost = folded.saturating_sub(self.folded_count());
+        let lost = folded.saturating_sub(folded_count(&self.engine));
         if lost > 0 {
             let cause = match self.engine.rebuilt_at() == rebuilt_at {
                 true => "the protected tail now covers them",
@@ -180,16 +180,18 @@ impl Context {
         tokio::spawn(async move { handle.warn(text).await });
     }
 
-    fn folded_count(&self) -> usize {
-        self.engine.blocks().iter().filter(|block| block.digest().is_some()).count()
-            + self.engine.groups().len()
-    }
-
     /// The engine as it would be with the batch applied. Absent if there is none.
     pub fn draft(&mut self) -> Option<Engine> {
-        let mut draft = Some(&self.engine).filter(|_| !self.extras.batch.is_empty())?.clone();
-        self.extras.batch = applied(draft.transact(Actor::Human, None, self.extras.batch.clone()).event);
+        let (draft, still_apply) = (!self.extras.batch.is_empty()).then(|| self.with_batch())?;
+        self.extras.batch = still_apply;
         Some(draft)
+    }
+
+    /// A copy of the engine with the batch applied, and those of its ops that did apply.
+    pub fn with_batch(&self) -> (Engine, Vec<Op>) {
+        let mut draft = self.engine.clone();
+        let ops = applied(draft.transact(Actor::Human, None, self.extras.batch.clone()).event);
+        (draft, ops)
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
@@ -238,6 +240,11 @@ impl Context {
             Unstored { is_wanted: true, holds_preamble: true, holds_messages, ..Unstored::default() };
         Ok(())
     }
+}
+
+/// Of blocks and of groups.
+pub fn folded_count(engine: &Engine) -> usize {
+    engine.blocks().iter().filter(|block| block.digest().is_some()).count() + engine.groups().len()
 }
 
 /// The ops of a transaction's event.

@@ -1,13 +1,13 @@
-//! What the user has typed about a queued prompt or a request, and not handed in. Unlike a draft, it does not change
+//! What the user has typed about a queued prompt, a question or a block, and not handed in. Unlike a draft, it does not change
 //! under somebody who is typing in another tab.
 
-use pleat_protocol::id::{AskId, CommandId, SessionId};
+use pleat_protocol::id::{AskId, CommandId, EntryId, SessionId};
 use sycamore::prelude::*;
 
 use super::local;
 
 /// All whose keys begin with this.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Jottings(String);
 
 impl Jottings {
@@ -21,6 +21,15 @@ impl Jottings {
 
     pub fn on_queued(&self, queued: &CommandId) -> Self {
         Self(format!("{}queued/{queued}/", self.0))
+    }
+
+    /// One that the agent drew.
+    pub fn on_question(&self, entry: EntryId) -> Self {
+        Self(format!("{}question/{}/", self.0, entry.0))
+    }
+
+    pub fn on_block(&self) -> Self {
+        Self(format!("{}block/", self.0))
     }
 
     pub fn read(&self, field: &str) -> String {

@@ -27,6 +27,8 @@ use super::{
     widgets::text_field,
 };
 
+const NOT_YET: &str = "Not saved yet. Keep this card open until your computer answers.";
+
 pub fn view(app: &'static App) -> View {
     let (settings, servers) = (create_signal(None), create_signal(Vec::new()));
     // Put after the settings, which make the daemon read its file again.
@@ -105,7 +107,7 @@ fn row(app: &'static App, field: SettingField, models: ReadSignal<Vec<MenuOption
             .map(|field| field.unchecked_into::<HtmlInputElement>().value())
             .unwrap_or_default();
         shown.set(value.clone());
-        note.set("Saving".into());
+        note.set(if app.is_connected() { "Saving" } else { NOT_YET }.into());
         let request = Request::ChangeSetting { key: key.clone(), value: value.clone() };
         let answered = move |reply: &Reply| {
             let failure = groups_in(reply).err();

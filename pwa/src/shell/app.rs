@@ -43,9 +43,7 @@ use crate::browser::{
     app_address,
     drafts::{Draft, Drafts},
     driver::{Audience, Driver},
-    history,
-    jottings::Jottings,
-    storage, wall_now,
+    history, local, storage, wall_now,
 };
 
 const NOT_STORED: &str = "This browser could not save its data, so a reload may lose unsent prompts or the pairing. Free some space.";
@@ -349,8 +347,10 @@ impl App {
             Event::Status => self.refresh_status(),
             Event::Deleted(session) => {
                 self.drafts.discard(&Draft::Prompt(session.clone()));
-                Jottings::of(session).discard();
                 history::forget(session);
+                for key in local::keys().iter().filter(|key| key.contains(&format!("/{session}"))) {
+                    local::set(key, "");
+                }
             }
             Event::News(news) => self.news.update(|all| {
                 all.drain(..all.len().saturating_sub(MAX_NEWS - 1));

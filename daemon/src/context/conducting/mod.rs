@@ -127,9 +127,10 @@ impl Context {
                 .count()
         };
         // A longer tail clears some too.
-        let mut attached = self.engine.clone();
+        let before = self.with_batch().0;
+        let mut attached = before.clone();
         attached.change(Change::Attach(Claim { conductor: id.clone(), locks: declared.locks })).ok();
-        let clears = users(&self.engine).saturating_sub(users(&attached));
+        let clears = users(&before).saturating_sub(users(&attached));
         let consent = Consent { label: declared.label.clone(), locks: declared.locks, clears };
         Some(consent).filter(|consent| ![Locks::default(), agreed].contains(&consent.locks))
     }

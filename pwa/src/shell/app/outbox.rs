@@ -5,6 +5,7 @@ use pleat_client::Pending;
 use pleat_output::view::set_if_changed;
 use pleat_protocol::{
     command::{Action, Command, FailureCode, Outcome},
+    component::Control,
     id::SessionId,
     shell::typed,
 };
@@ -128,7 +129,13 @@ impl App {
                         Action::Run(run) => {
                             self.drafts.put_back(&draft, &typed(&run.command, run.is_private), &[])
                         }
-                        Action::Edit { text, .. } => self.drafts.put_back(&draft, text, &[]),
+                        Action::Edit { text, .. } | Action::Use { control: Control::Answer(_, text), .. } => {
+                            self.drafts.put_back(&draft, text, &[])
+                        }
+                        Action::Answer { answer, .. } => {
+                            let typed = answer.replies.iter().map(|reply| &reply.text).chain(&answer.reason);
+                            typed.rev().for_each(|text| self.drafts.put_back(&draft, text, &[]));
+                        }
                         _ => {}
                     }
                 }

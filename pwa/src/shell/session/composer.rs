@@ -23,8 +23,7 @@ use crate::{
     },
 };
 
-const RESCUED: &str =
-    "A request or queued prompt has gone before you had finished. What you typed is in the box.";
+const RESCUED: &str = "What you were answering or editing has gone. Your words are in the box.";
 
 pub fn place(store: Store) -> Place {
     let (agent, folder) = (store.part(|state| state.agent.clone()), store.part(|state| state.folder.clone()));
@@ -103,20 +102,21 @@ fn is_in_another_field(event: &KeyboardEvent) -> bool {
     })
 }
 
-/// What was typed about a queued prompt or a request goes to the box once that has gone.
+/// What was typed about a queued prompt, a request or a question goes to the box once that has gone.
 fn rescue_jottings(store: Store) {
-    let open = store.part(|state| {
-        let queued: Vec<_> = state.queue.iter().map(|queued| queued.id.clone()).collect();
-        (queued, state.asks.iter().map(|ask| ask.id).collect::<Vec<_>>())
+    let kept = select(move || {
+        let all = store.jottings();
+        store.state.with(|state| {
+            let queued = state.queue.iter().map(|queued| all.on_queued(&queued.id));
+            let asks = state.asks.iter().map(|ask| all.on_ask(ask.id));
+            let questions = state.board.questions.iter().map(|&entry| all.on_question(entry));
+            queued.chain(asks).chain(questions).chain([all.on_block()]).collect::<Vec<_>>()
+        })
     });
     create_effect(move || {
-        let ((queued, asks), all) = (open.get_clone(), store.jottings());
-        let kept = queued.iter().map(|id| all.on_queued(id)).chain(asks.into_iter().map(|id| all.on_ask(id)));
-        if !store.is_live.get() {
-            return;
-        }
+        let (kept, true) = (kept.get_clone(), store.is_live.get()) else { return };
         untrack(|| {
-            for text in all.take_all_but(&kept.collect::<Vec<_>>()) {
+            for text in store.jottings().take_all_but(&kept) {
                 store.app.drafts.put_back(&draft(store), &text, &[]);
                 store.app.problem.update(|problem| _ = problem.get_or_insert_with(|| RESCUED.into()));
             }

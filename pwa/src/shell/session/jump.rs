@@ -90,13 +90,13 @@ fn show(scroll: Scroll, outline: Outline, rows: &[Row], words: &str) -> Result<(
         earlier.remove_attribute("data-found")?;
     }
     row.set_attribute("data-found", "")?;
-    // The selection leaves the prompt box, which would keep the focus and take no keys.
-    row.set_attribute("tabindex", "-1")?;
-    let quietly = FocusOptions::new();
-    quietly.set_prevent_scroll(true);
-    row.unchecked_ref::<HtmlElement>().focus_with_options(&quietly)?;
     let mut top = row.get_bounding_client_rect().top();
     if let Some([(text, start), (last, end)]) = find_text(&row, words) {
+        // The selection leaves the prompt box, which would keep the focus and take no keys.
+        row.set_attribute("tabindex", "-1")?;
+        let quietly = FocusOptions::new();
+        quietly.set_prevent_scroll(true);
+        row.unchecked_ref::<HtmlElement>().focus_with_options(&quietly)?;
         let range = document().create_range()?;
         range.set_start(&text, start)?;
         range.set_end(&last, end)?;

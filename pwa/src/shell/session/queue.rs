@@ -32,17 +32,27 @@ struct Edit {
     /// The prompt as it was when the edit began.
     of: Signal<Option<Queued>>,
     text: Signal<String>,
+    /// Until then the text may be a stale copy of another tab's.
+    is_typed_here: Signal<bool>,
 }
 
 pub fn view(store: Store) -> View {
-    let edit = Edit { store, of: create_signal(None), text: create_signal(String::new()) };
+    let edit = Edit {
+        store,
+        of: create_signal(None),
+        text: create_signal(String::new()),
+        is_typed_here: create_signal(false),
+    };
     let queue = store.part(|state| state.queue.clone());
+    // Later on, a stored edit is one that another tab is making.
+    let mut is_opening = true;
     create_effect(move || {
-        let queue = queue.get_clone();
+        let (queue, is_live) = (queue.get_clone(), store.is_live.get());
         untrack(|| {
             edit.rescue_unless_in(&queue);
-            edit.resume_in(&queue);
+            is_opening.then(|| edit.resume_in(&queue));
         });
+        is_opening &= !is_live;
     });
     let draw = move || {
         let ids =
@@ -140,8 +150,10 @@ impl Edit {
         else {
             return;
         };
-        let (app, text) = (self.store.app, self.text.get_clone());
-        if text != was.text {
+        let stored = || self.store.jottings().on_queued(&was.id).read(FIELD);
+        let (app, text) =
+            (self.store.app, if self.is_typed_here.get() { self.text.get_clone() } else { stored() });
+        if !text.is_empty() && text != was.text {
             app.drafts.put_back(&draft(self.store), &text, &[]);
             app.problem
                 .set(Some("That prompt left the queue before you saved it. Your edit is in the box.".into()));
@@ -159,6 +171,7 @@ impl Edit {
     fn end(self) {
         self.jot("");
         prompt_box::focus();
+        self.is_typed_here.set(false);
         self.of.set(None);
     }
 
@@ -179,6 +192,7 @@ impl Edit {
             .attr("rows", "3")
             .on(input, move |_| {
                 self.jot(&element().value());
+                self.is_typed_here.set(true);
                 self.text.set(element().value());
             })
             .on(keydown, on_key);

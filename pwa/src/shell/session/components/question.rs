@@ -22,13 +22,20 @@ use crate::shell::widgets::{push_button, text_field};
 
 pub fn view(shown: Shown, Question { text, options, multiple, suggested }: Question) -> View {
     let is_open = move || shown.store.state.with(|state| state.board.questions.contains(&shown.entry));
-    let (picked, own) = (create_signal(Vec::new()), create_signal(String::new()));
+    let jottings = move || shown.store.jottings().on_question(shown.entry);
+    let (picked, own) = (create_signal(Vec::new()), jottings().field("answer".into()));
+    let answer_with = move |picked, words| {
+        if !shown.must_wait() {
+            jottings().discard();
+            shown.submit(Control::Answer(picked, words));
+        }
+    };
     let option = |(index, Answer { label, detail }): (usize, Answer)| {
         let is_picked = move || picked.get_clone().contains(&index);
         let press = move || match multiple {
             true if is_picked() => picked.update(|all| all.retain(|it| *it != index)),
             true => picked.update(|all| all.push(index)),
-            false => shown.submit(Control::Answer(vec![index], String::new())),
+            false => answer_with(vec![index], String::new()),
         };
         let tag = (suggested.as_ref() == Some(&label)).then(|| styled("tag", "suggested"));
         let choice =
@@ -40,7 +47,7 @@ pub fn view(shown: Shown, Question { text, options, multiple, suggested }: Quest
     };
     let send = move |event: SubmitEvent| {
         event.prevent_default();
-        shown.submit(Control::Answer(picked.get_clone(), own.get_clone()));
+        answer_with(picked.get_clone(), own.get_clone());
     };
     let ending = move |(is_open, answer): (bool, Option<String>)| -> View {
         match answer {

@@ -24,6 +24,9 @@ use crate::shell::{keys, widgets::push_button};
 /// In characters, of a block that has no digest yet.
 const SUGGESTED_LEN: usize = 120;
 
+/// As a draft is stored.
+const FIELDS: [&str; 5] = ["id", "kind", "title", "sent", "typed"];
+
 #[derive(Clone)]
 pub struct Draft {
     /// Of the block, or of the group's first.
@@ -42,7 +45,29 @@ pub fn begin(model: Model, spot: Spot) {
     model.draft.set(Some(Draft { id: card.id.clone(), is_block: spot.is_block, title, sent }));
 }
 
+/// Takes up the draft that a reload, or a visit to another page, broke off.
+pub fn resume(model: Model) {
+    let jottings = model.store.jottings().on_block();
+    let [id, kind, title, sent, typed] = FIELDS.map(|field| jottings.read(field));
+    if !id.is_empty() {
+        model.typed.set(typed);
+        let sent = Some(sent).filter(|sent| !sent.is_empty());
+        model.draft.set(Some(Draft { id, is_block: kind == "block", title, sent }));
+    }
+}
+
+fn take_input(model: Model, typed: String) {
+    let jottings = model.store.jottings().on_block();
+    if let Some(Draft { id, is_block, title, sent }) = model.draft.get_clone() {
+        let values =
+            [&*id, if is_block { "block" } else { "group" }, &title, &sent.unwrap_or_default(), &typed];
+        FIELDS.into_iter().zip(values).for_each(|(field, value)| jottings.write(field, value));
+    }
+    model.typed.set(typed);
+}
+
 fn end(model: Model) {
+    model.store.jottings().on_block().discard();
     model.focus();
     model.draft.set(None);
 }
@@ -84,7 +109,7 @@ pub fn view(model: Model) -> View {
         .attr("aria-label", noun)
         .attr("aria-describedby", "map-editor-hint")
         .r#ref(node)
-        .on(input, move |_| model.typed.set(field().value()))
+        .on(input, move |_| take_input(model, field().value()))
         .on(keydown, move |event: KeyboardEvent| match keys::name(&event).as_str() {
             "Enter" if event.ctrl_key() || event.meta_key() => save_typed(),
             "Escape" if !is_changed.get() => {

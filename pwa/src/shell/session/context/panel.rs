@@ -15,8 +15,8 @@ use wasm_bindgen::JsCast;
 use web_sys::{HtmlElement, KeyboardEvent};
 
 use super::{
-    access, asking, batch, cards, conductor, dials, grid, header, inspector, links, log, model::Model,
-    opening, replay, sessions, tool,
+    access, asking, batch, cards, conductor, dials, editor, grid, header, inspector, links, log,
+    model::Model, opening, replay, sessions, tool,
 };
 use crate::{
     browser::device::matches_media,
@@ -54,6 +54,7 @@ enum Content {
 
 pub fn view(store: Store) -> View {
     let model = Model::new(store);
+    editor::resume(model);
     if sessions::has_switched() {
         model.is_full.set(true);
         store.panel.set(Some(Panel::Context));

@@ -2,13 +2,18 @@
 
 use pleat_output::{
     component,
-    view::{icon, redraw, select, styled, when},
+    view::{icon, redraw, select, set_if_changed, styled, when},
 };
 use pleat_protocol::workspace::{Answer, Change, Mark, Query};
 use sycamore::{
     prelude::*,
-    web::tags::{div, p, section},
+    web::{
+        events::mousedown,
+        tags::{div, p, section},
+    },
 };
+use wasm_bindgen::JsCast;
+use web_sys::{Element, MouseEvent};
 
 use super::{Workspace, comments::Comments, explorer};
 use crate::{
@@ -27,7 +32,11 @@ const FEW: usize = 8;
 
 pub fn view(workspace: Workspace, comments: Comments) -> View {
     let overview = workspace.overview;
-    let changes = select(move || overview.with(|it| it.changes.clone()));
+    let changes = create_signal(Vec::new());
+    create_effect(move || {
+        let latest = overview.with(|it| it.changes.clone());
+        (!comments.is_writing.get()).then(|| set_if_changed(changes, latest));
+    });
     let is_split = create_signal(!local::get(SPLIT_KEY).is_empty());
     let flip = move || {
         is_split.set(!is_split.get());
@@ -58,7 +67,13 @@ pub fn view(workspace: Workspace, comments: Comments) -> View {
         file(workspace, comments, change, (begins_open, *is_split))
     };
     let tools = div().class("toolbar").children((styled("caption", summary), split));
-    (tools, div().class("panel-body").children(keyed(changes, Change::clone, file)), comments.outbox()).into()
+    // Leaving the comment would redraw the diffs, and take the button from under the press.
+    let keep_writing = move |event: MouseEvent| {
+        let button = event.target().and_then(|it| it.dyn_into::<Element>().ok()?.closest("button").ok()?);
+        (button.is_some() && comments.is_writing.get()).then(|| event.prevent_default());
+    };
+    let files = div().class("panel-body").on(mousedown, keep_writing);
+    (tools, files.children(keyed(*changes, Change::clone, file)), comments.outbox()).into()
 }
 
 fn file(

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use pleat_output::{
     component::{Commenting, DiffLine},
     format, reveal,
-    view::{icon, live_text, select, when},
+    view::{icon, live_text, select, set_if_changed, when},
 };
 use pleat_protocol::{
     command::{Action, Command},
@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 use sycamore::{
     prelude::*,
     web::{
-        events::{blur, focus, input},
+        document,
+        events::{blur, focus, focusin, input},
         queue_microtask,
         tags::{details, div, li, summary, textarea, ul},
     },
@@ -148,12 +149,15 @@ impl Comments {
             .attr("maxlength", MAX_TYPED_LEN)
             .attr("placeholder", "Your comment");
         let area = area.attr("aria-label", format!("Comment on {name}")).on(input, write);
-        // Later, since a blur also comes while it is being removed.
-        let note = move |is_writing| {
-            queue_microtask(move || _ = self.is_writing.is_alive().then(|| self.is_writing.set(is_writing)))
+        // Later, since a blur also comes while it is being removed, or on the way to the next comment.
+        let note = move || {
+            queue_microtask(move || {
+                let is_writing = matches!(document().query_selector(".comment textarea:focus"), Ok(Some(_)));
+                self.is_writing.is_alive().then(|| set_if_changed(self.is_writing, is_writing));
+            })
         };
-        let area = area.on(focus, move |_| note(true)).on(blur, move |_| note(false));
-        on_cleanup(move || note(false));
+        let area = area.on(focus, move |_| note()).on(blur, move |_| note());
+        on_cleanup(note);
         create_effect(move || {
             let text = self.text_at(&place.get_clone()).unwrap_or_default();
             // Writing what is there already would break off an input method's composition.
@@ -184,21 +188,29 @@ impl Comments {
             self.store.app.submit(command);
             self.change(&Vec::clear);
         };
+        // It stays in the list when it is cleared to be written anew.
+        let edited = create_signal(None);
+        let places = select(move || {
+            let (all, edited) = (self.all.get_clone(), edited.get_clone());
+            let is_listed =
+                |(place, text): &Comment| !text.trim().is_empty() || edited.as_ref() == Some(place);
+            all.into_iter().filter(is_listed).map(|(place, _)| place).collect::<Vec<_>>()
+        });
         let draw = move || {
-            let places =
-                select(move || written.get_clone().into_iter().map(|(place, _)| place).collect::<Vec<_>>());
-            let row =
-                move |place: Place| View::from(li().children((reveal(&place.name()), self.editor(place))));
+            let row = move |place: Place| {
+                let parts = (reveal(&place.name()), self.editor(place.clone()));
+                View::from(li().on(focusin, move |_| edited.set(Some(place.clone()))).children(parts))
+            };
             let rows = keyed(places, Place::clone, row);
             let count =
                 live_text(move || format::count(written.get_clone().len() as u64, "comment", "comments"));
             let heading = summary().children((icon("", icons::MORE), count));
             let list = details().class("disclosure").children((heading, ul().children(rows)));
-            div()
-                .class("comments")
-                .children((list, push_button("button primary", send).children("Send the comments")))
+            let send = push_button("button primary", send)
+                .bool_attr("disabled", move || written.with(Vec::is_empty));
+            div().class("comments").children((list, send.children("Send the comments")))
         };
-        when(move || !written.get_clone().is_empty(), draw)
+        when(move || !places.with(Vec::is_empty), draw)
     }
 }
 

@@ -4,6 +4,7 @@ pub mod asking;
 mod changes;
 mod comments;
 mod explorer;
+mod named;
 mod viewer;
 
 use gloo_timers::callback::Timeout;
@@ -14,10 +15,13 @@ use pleat_output::{
 use pleat_protocol::workspace::{Answer, Overview, Query};
 use sycamore::{
     prelude::*,
-    web::tags::{aside, div},
+    web::{
+        document,
+        tags::{aside, div},
+    },
 };
 use wasm_bindgen::JsCast;
-use web_sys::{Element, Event, KeyboardEvent};
+use web_sys::{Element, Event, HtmlElement, KeyboardEvent};
 
 use self::asking::ask;
 use super::{
@@ -75,19 +79,18 @@ impl Workspace {
         *latest
     }
 
-    /// `named` is as an agent would write it: perhaps in full, perhaps with a line.
-    fn open(self, named: &str) {
-        let (path, line) = named.rsplit_once("#L").or(named.split_once(':')).unwrap_or((named, ""));
-        let line = line.split(|c: char| !c.is_ascii_digit()).next().and_then(|digits| digits.parse().ok());
-        let (path, folder) = (
-            if line.is_some() { path } else { named },
-            self.store.state.with(|state| state.folder.clone() + "/"),
-        );
-        self.file.set(Some((
-            path.strip_prefix(&folder).unwrap_or(path).trim_start_matches("./").into(),
-            line.unwrap_or(0),
-        )));
+    /// `beside` is the file that names it, if one does.
+    fn open(self, named: &str, beside: Option<&str>) {
+        let folder = self.store.state.with(|state| state.folder.clone());
+        self.file.set(Some(named::place(named, &folder, beside)));
         self.store.panel.set(Some(Panel::Files));
+    }
+}
+
+/// For when a redraw has taken the control that had the focus.
+fn catch_focus() {
+    if let Ok(Some(panel)) = document().query_selector("body:not(:focus-within) .workspace") {
+        _ = panel.unchecked_into::<HtmlElement>().focus();
     }
 }
 
@@ -138,6 +141,7 @@ pub fn panel(store: Store) -> View {
         aside()
             .class("dock workspace")
             .attr("aria-label", "Workspace")
+            .attr("tabindex", "-1")
             .children((title, redraw(move || store.panel.get(), body)))
     };
     when(move || store.panel.get().is_some_and(|panel| panel != Panel::Context), draw)
@@ -176,7 +180,8 @@ fn open_named(workspace: Workspace, event: &Event) -> Option<()> {
     let is_press = event.dyn_ref::<KeyboardEvent>().is_none_or(|key| key.key() == "Enter");
     let link =
         event.target().filter(|_| is_press)?.dyn_into::<Element>().ok()?.closest("[data-path]").ok()??;
-    workspace.open(&link.get_attribute("data-path")?);
+    let beside = workspace.file.get_clone().filter(|_| matches!(link.closest(".file-view"), Ok(Some(_))));
+    workspace.open(&link.get_attribute("data-path")?, beside.as_ref().map(|(path, _)| path.as_str()));
     Some(())
 }
 

@@ -24,7 +24,7 @@ use sycamore::{
 use wasm_bindgen::JsCast;
 use web_sys::{Element, ScrollIntoViewOptions, ScrollLogicalPosition};
 
-use super::{Workspace, explorer};
+use super::{Workspace, catch_focus, explorer};
 use crate::shell::{session::components::plain_host, widgets::push_button};
 
 const BACK: &str = "m15 6-6 6 6 6";
@@ -61,13 +61,17 @@ pub fn view(workspace: Workspace, path: String, line: u32) -> View {
             stamp: stamp.get_untracked(),
         }
     });
+    on_mount(catch_focus);
     let (body, was_placed) = (create_node_ref(), create_signal(None));
     let draw = move |(answer, _): (Option<Result<Answer, String>>, bool)| match answer {
         Some(Ok(Answer::File { size, stamp: held, content })) => {
             stamp.set(held);
             let page = if let FileContent::Page { at, .. } = content { Some(at) } else { None };
             if was_placed.replace(page) != page {
-                on_mount(move || show_line(&body.get().unchecked_into()));
+                on_mount(move || {
+                    show_line(&body.get().unchecked_into());
+                    catch_focus();
+                });
             }
             viewer.content(size, content)
         }
@@ -77,9 +81,12 @@ pub fn view(workspace: Workspace, path: String, line: u32) -> View {
         }
         _ => styled("detail", "Loading"),
     };
-    let back = push_button("icon-button", move || workspace.file.set(None))
-        .attr("aria-label", "Back to the files")
-        .children(icon("", BACK));
+    let back = push_button("icon-button", move || {
+        workspace.file.set(None);
+        catch_focus();
+    })
+    .attr("aria-label", "Back to the files")
+    .children(icon("", BACK));
     let content = redraw(move || (answer.get_clone(), shows_source.get()), draw);
     let body = div()
         .class("panel-body file-view")
