@@ -344,7 +344,7 @@ pub struct BlockReport {
     /// Its full size, and what it takes as it is sent.
     pub tokens: u32,
     pub live_tokens: u32,
-    /// By its own overlay, or with its group.
+    /// By its own overlay, or with its group. One that its group cannot leave out is not: it is sent whole.
     pub folded: bool,
     pub kept_open: bool,
     pub protected: bool,
