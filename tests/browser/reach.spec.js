@@ -1,5 +1,6 @@
 // Controls stay in reach: of a keyboard, when the one in focus goes, and of a thumb, when room is short.
 
+import { ContextMap } from "./support/context-map.js";
 import { expect, test } from "./support/fixtures.js";
 import { bash, gate, text } from "./support/model.js";
 
@@ -59,6 +60,12 @@ const isOnTop = (button) =>
     return it.contains(document.elementFromPoint(x + width / 2, y + height / 2));
   });
 
+/** In whole pixels, along one axis. It is 0 if the second begins where the first ends. */
+async function gap(first, second, start, extent) {
+  const [one, other] = [await first.boundingBox(), await second.boundingBox()];
+  return Math.round(Math.abs(other[start] - one[start] - one[extent]));
+}
+
 test.describe("on a phone", () => {
   test.use({ viewport: { width: 360, height: 640 }, hasTouch: true, isMobile: true });
 
@@ -89,6 +96,29 @@ test.describe("on a phone", () => {
     await app.button("Remove notes.txt").tap();
     await app.page.setViewportSize({ width: 740, height: 360 });
     await expectInReach("Allow");
+  });
+
+  test("a panel lies over neither the rail nor the prompt box, and makes way for a row", LOOPBACK, async ({
+    app,
+    model,
+  }) => {
+    const map = new ContextMap(app);
+    const part = (selector) => app.page.locator(selector);
+    await model.reply([gate("never")]);
+    await app.send("Begin");
+    await app.button("Show the files").tap();
+    await expect(part(".dock")).toBeVisible();
+    await expect.poll(() => gap(part(".prompt-box"), part(".status-bar"), "y", "height")).toBe(0);
+
+    await app.page.setViewportSize({ width: 740, height: 360 });
+    await expect(app.prompt).toBeHidden();
+    await expect.poll(() => gap(part(".rail"), part(".dock"), "x", "width")).toBe(0);
+    await map.open();
+    await expect(app.prompt).toBeHidden();
+    await map.squares(/you/i).first().tap();
+    await app.button("Show in transcript").tap();
+    await expect(app.rows("prompt")).toBeInViewport();
+    await expect(app.prompt).toBeVisible();
   });
 
   test("a panel has the screen above its keyboard, and keeps it from a request", LOOPBACK, async ({

@@ -1,6 +1,6 @@
 //! What kind of device this is.
 
-use sycamore::web::window;
+use sycamore::web::{document, window};
 
 /// Browsers name the ones they descend from too, so the first match wins.
 const BROWSERS: [(&str, &str); 6] = [
@@ -43,6 +43,11 @@ pub fn is_ios_tab() -> bool {
 /// In pixels.
 pub fn window_height() -> f64 {
     window().inner_height().ok().and_then(|height| height.as_f64()).unwrap_or_default()
+}
+
+/// A phone on its side, or above its keyboard. `boot.js` decides.
+pub fn is_short() -> bool {
+    document().document_element().is_some_and(|root| root.has_attribute("data-short"))
 }
 
 /// Unlike asking for a width, this causes no layout.

@@ -12,6 +12,7 @@ use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Element, FocusOptions, HtmlElement, Node};
 
 use super::{outline::Outline, scroll::Scroll, store::Store};
+use crate::browser::device::is_short;
 
 enum Standing {
     TooEarly,
@@ -35,6 +36,11 @@ pub fn view(store: Store, outline: Outline, scroll: Scroll, entry: EntryId, word
             Standing::TooEarly => return store.load_older(MAX_PAGE_ENTRIES),
             Standing::Gone => app.problem.set(Some("That part of the conversation has been rewound.".into())),
             Standing::Loaded(rows) => {
+                // There a panel covers the transcript.
+                if is_short() {
+                    set_if_changed(store.panel, None);
+                    set_if_changed(store.shows_pins, false);
+                }
                 rows.iter().for_each(|row| set_if_changed(row.is_open, Some(true)));
                 rows.last().inspect(|outermost| outline.move_to(outermost.id));
                 _ = show(scroll, outline, &rows, &words);
