@@ -52,6 +52,14 @@ fitAboveKeyboard();
 visualViewport?.addEventListener("resize", fitAboveKeyboard);
 visualViewport?.addEventListener("scroll", fitAboveKeyboard);
 
+/** The keyboard takes room from a comment's panel, and so does the button that its first letter brings. */
+function keepCommentInView() {
+  document.querySelector(".comment textarea:focus")?.scrollIntoView({ block: "nearest" });
+}
+
+visualViewport?.addEventListener("resize", keepCommentInView);
+addEventListener("input", keepCommentInView);
+
 // For `src/shell/phone/presence.rs`, which is loaded a moment later.
 for (const input of ["keydown", "input", "pointerdown"]) {
   addEventListener(input, () => (document.documentElement.dataset.hadInput = ""), { once: true, capture: true });

@@ -216,9 +216,13 @@ test.describe("on a phone", () => {
     expect(boxes.filter(({ width, height }) => Math.min(width, height) < 44)).toEqual([]);
     expect(await map.panel.evaluate((panel) => panel.scrollWidth - panel.clientWidth)).toBe(0);
 
-    await app.page.setViewportSize({ width: 360, height: 400 });
+    await app.page.setViewportSize({ width: 360, height: 430 });
     const [prompt, sheet] = [await app.prompt.boundingBox(), await map.panel.boundingBox()];
     expect(prompt.y + prompt.height, "the sheet gives way to the prompt box").toBeLessThan(sheet.y);
+    await app.prompt.tap();
+    await app.page.setViewportSize({ width: 360, height: 400 });
+    await expect(map.panel, "and above a keyboard, altogether").toBeHidden();
+    await expect(app.prompt).toBeInViewport({ ratio: 1 });
     await app.page.setViewportSize(PHONE.viewport);
 
     await map.square(1).tap();

@@ -139,6 +139,7 @@ test.describe("on a phone", () => {
     await tab.page.setViewportSize({ width: 360, height: 340 });
     await tab.page.keyboard.type("First");
     await expect(tab.prompt).toBeHidden();
+    await expect(comment).toBeInViewport({ ratio: 0.98 });
     for (const control of [comment, tab.button("Send the comments"), tab.button("Files")]) {
       await expect.poll(() => isOnTop(control)).toBe(true);
     }
