@@ -14,9 +14,9 @@ test("the focus stays through a change of the queue, and leaves a button that go
   model,
   session,
 }) => {
-  await model.reply([text("line\n\n".repeat(60)), gate("never")]);
+  await model.reply([text(`${"line\n\n".repeat(60)}The last. `), gate("never")]);
   for (const words of ["Begin", "apples", "pears"]) await app.send(words);
-  await expect(app.rows("text")).toContainText("line");
+  await expect(app.rows("text")).toContainText("The last.");
   const edit = queued(app).nth(1).getByRole("button", { name: "Edit" });
   await edit.focus();
   await computer.pleat(["send", session, "figs"]);
@@ -25,8 +25,12 @@ test("the focus stays through a change of the queue, and leaves a button that go
 
   await model.reply([text("Next.")], { repeats: true });
   await app.page.locator(".title-tools").getByRole("button", { name: /files/i }).click();
+  await expect(app.button("Close the panel")).toBeVisible();
   await app.transcript.press("Home");
-  for (const name of ["Go to the latest", "Close the panel", "Remove from the queue", "Send now", "Stop"]) {
+  const steps = [["Go to the latest", 3], ["Close the panel", 3], ["Remove from the queue", 3], ["Send now", 2], ["Stop", 1]];
+  for (const [name, waiting] of steps) {
+    // Or the first such button could be in a row that is about to go.
+    await expect(queued(app)).toHaveCount(waiting);
     await app.button(name).first().press("Enter");
     await expect(app.prompt, name).toBeFocused();
   }
