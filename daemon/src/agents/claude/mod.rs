@@ -256,6 +256,9 @@ impl Adapter for Claude {
             }
             // A prompt that has not been taken up yet goes too, or it would start a turn straight after Stop.
             Instruction::Interrupt => {
+                if let Some(steering) = &mut self.steering {
+                    steering.was_interrupted = true;
+                }
                 self.request(Sent::Other, OurRequest::Interrupt { cancel_queued: true }, out)
             }
             Instruction::Answer { ask, answer } => {

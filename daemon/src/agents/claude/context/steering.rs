@@ -41,6 +41,8 @@ pub struct Steering {
     is_running: bool,
     /// Whether a boundary has come since, and no request: the entries that the plugin made are then repeated.
     is_echoing: bool,
+    /// Whether Stop has been sent since that command. Its result does not always say so.
+    pub was_interrupted: bool,
     pub outcome: Option<Result<(), String>>,
 }
 
@@ -61,7 +63,14 @@ impl Steering {
     }
 
     pub(super) fn new(visits: Arc<Mutex<Visits>>) -> Self {
-        Self { visits, command: None, is_running: false, is_echoing: false, outcome: None }
+        Self {
+            visits,
+            command: None,
+            is_running: false,
+            is_echoing: false,
+            was_interrupted: false,
+            outcome: None,
+        }
     }
 
     pub fn hooks(&self) -> Hooks {
@@ -79,6 +88,7 @@ impl Steering {
 
     pub fn begin_rewrite(&mut self, out: &mut Output) {
         let text = format!("/compact {MARKER}");
+        self.was_interrupted = false;
         lock(&self.visits).answer = None;
         out.write(&ToAgent::prompt(
             self.command.insert(Uuid::new_v4().to_string()),
@@ -107,8 +117,8 @@ impl Steering {
                 self.command.take_if(|_| state == "cancelled" && !self.is_running);
             }
             FromAgent::Result(result) if self.is_running => {
-                let is_stopped =
-                    result.terminal_reason.as_deref().is_some_and(|it| it.starts_with("aborted"));
+                let is_stopped = self.was_interrupted
+                    || result.terminal_reason.as_deref().is_some_and(|it| it.starts_with("aborted"));
                 let (has_boundary, answer) =
                     (std::mem::take(&mut self.is_echoing), lock(&self.visits).answer.take());
                 (self.command, self.is_running) = (None, false);
